@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from leaderboard.runs.sample import score_sample
+from leaderboard.judging.sample import score_sample
 from tests.browser import chromium, serving
 
 HERE = Path(__file__).parent

@@ -20,8 +20,8 @@ import numpy as np
 from benchmarks.synthetic import write_table
 from leaderboard.creation.table import load_table
 from leaderboard.files import digest
-from leaderboard.runs.records import Listing, Weights
-from leaderboard.runs.store import Store
+from leaderboard.store.records import Listing, Weights
+from leaderboard.store.store import Store
 from tests.browser import serving
 from tests.runs import store_run
 

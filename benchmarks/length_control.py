@@ -13,9 +13,9 @@ from statistics import fmean
 
 import numpy as np
 
+from leaderboard.analysis.audit.length import length_effect
 from leaderboard.creation.cases import OFFICIAL_CASES
 from leaderboard.creation.metrics import REWARD_PER_STEP, CaseResult
-from leaderboard.runs.audit.length import length_effect
 
 RUNS = 12
 RECOVERY_RUNS = 100

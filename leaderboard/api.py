@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from leaderboard.boards.board import pick, query_from, stored_boards
+from leaderboard.calls.sending import Sending, cost_cap, own_endpoint
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import Score
 from leaderboard.creation.prompts import AUTO, load_prompts
 from leaderboard.creation.table import load_table
 from leaderboard.crebench import load_pairs, score_reward_model
+from leaderboard.judging.importing import import_run
+from leaderboard.judging.judge import judge_run
+from leaderboard.judging.plan import UNNAMED, Plan, make_plan, read_submission
 from leaderboard.llm import Price
-from leaderboard.runs.board import pick, query_from, stored_boards
-from leaderboard.runs.importing import import_run
-from leaderboard.runs.judge import judge_run
-from leaderboard.runs.plan import UNNAMED, Plan, make_plan, read_submission
-from leaderboard.runs.protocol import PAPER_BOARD
-from leaderboard.runs.records import Listing
-from leaderboard.runs.sending import Sending, cost_cap, own_endpoint
-from leaderboard.runs.store import Run
+from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.records import Listing
+from leaderboard.store.store import Run
 
 __all__ = ["board", "check", "import_scores", "load_pairs", "score", "score_reward_model"]
 

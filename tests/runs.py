@@ -3,13 +3,13 @@
 import json
 
 from leaderboard import llm
+from leaderboard.calls.sending import Sending
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.prompts import load_prompts
 from leaderboard.creation.table import load_table
-from leaderboard.runs.judge import carry_out
-from leaderboard.runs.plan import make_plan
-from leaderboard.runs.records import Listing
-from leaderboard.runs.sending import Sending
+from leaderboard.judging.judge import carry_out
+from leaderboard.judging.plan import make_plan
+from leaderboard.store.records import Listing
 from tests.paths import TABLE
 
 CODES = {2: "B>>A", 1: "B>A", 0: "A=B", -1: "A>B", -2: "A>>B"}

@@ -4,11 +4,11 @@ import dataclasses
 
 import pytest
 
+from leaderboard.analysis.audit.agreement import against_people
+from leaderboard.analysis.audit.judges import SharedModel, correlate
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.table import TableKind, load_table
-from leaderboard.runs.audit.agreement import against_people
-from leaderboard.runs.audit.judges import SharedModel, correlate
-from leaderboard.runs.protocol import PAPER
+from leaderboard.store.protocol import PAPER
 from tests.paths import ANSWERS, TABLE
 from tests.runs import store_run
 

@@ -6,8 +6,8 @@ from statistics import fmean
 import pytest
 
 from benchmarks.length_control import World, reward, simulate
+from leaderboard.analysis.audit.length import length_effect
 from leaderboard.creation.metrics import CaseResult
-from leaderboard.runs.audit.length import length_effect
 
 
 def cases(*groups):

@@ -12,12 +12,12 @@ import plotly.graph_objects as go
 import pytest
 from playwright.sync_api import expect
 
+from leaderboard.analysis.audit.sheets import MOST_SHEETS, Sheets, study_cases
 from leaderboard.creation import images
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy, Refused
-from leaderboard.runs.audit.sheets import MOST_SHEETS, Sheets, study_cases
 from leaderboard.web import rating
 from leaderboard.web.actions import ACTIONS
 from leaderboard.web.links import Link

@@ -5,12 +5,12 @@ import json
 
 import pytest
 
+from leaderboard.boards.board import Board, Query, Sort, boards
+from leaderboard.boards.compare import compare
+from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS
 from leaderboard.creation.table import TableKind
-from leaderboard.runs.board import Board, Query, Sort, boards
-from leaderboard.runs.compare import compare
-from leaderboard.runs.exports import BOARD_FORMATS, RUN_FORMATS
-from leaderboard.runs.protocol import PAPER
-from leaderboard.runs.store import Store
+from leaderboard.store.protocol import PAPER
+from leaderboard.store.store import Store
 from tests.runs import store_run
 
 

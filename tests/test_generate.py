@@ -9,7 +9,7 @@ from PIL import Image
 
 from leaderboard.creation.answers import MAX_ANSWER_CHARS, read_answers
 from leaderboard.creation.table import SAMPLE_FOLDER, load_table
-from leaderboard.runs.model_server import ADDRESS, KEY, model_server
+from leaderboard.generation.model_server import ADDRESS, KEY, model_server
 from tests.standins.judge import QUICK, StandIn, completion, error, images_of, text_of
 
 

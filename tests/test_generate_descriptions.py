@@ -8,7 +8,7 @@ from leaderboard.creation import images
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.table import load_table
 from leaderboard.errors import InputError
-from leaderboard.runs.descriptions import read_descriptions
+from leaderboard.generation.descriptions import read_descriptions
 from tests.standins.judge import StandIn, completion, images_of, text_of
 
 OWN = [(index, f"Scene {index}, with {{braces}}.\nA café.") for index in range(12)]

@@ -16,7 +16,7 @@ from leaderboard.hosting.desk import Desk, Payment, Submission
 from leaderboard.hosting.identity import Tokens
 from leaderboard.hosting.jobs import Job, Jobs
 from leaderboard.hosting.policy import Policy, Refused
-from leaderboard.runs.replies import ReplyLog
+from leaderboard.store.replies import ReplyLog
 from leaderboard.web import guard
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, answers, until
 from tests.paths import TABLE

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from leaderboard.correlation import spearman
 from leaderboard.creation.metrics import (
     CaseResult,
     Counts,
@@ -13,6 +12,7 @@ from leaderboard.creation.metrics import (
     score_from_counts,
 )
 from leaderboard.creation.published import published_models
+from leaderboard.stats.correlation import spearman
 
 COUNTED = [model for model in published_models() if model.scores["overall"].counts]
 GEMINI = np.array([59, 163, 898, 400, 9]) / 1529

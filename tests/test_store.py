@@ -6,8 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from leaderboard.runs.judge import recovered
-from leaderboard.runs.store import Store
+from leaderboard.judging.judge import recovered
+from leaderboard.store.store import Store
 from tests.paths import ANSWERS, ROOT
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"

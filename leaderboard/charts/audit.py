@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from leaderboard.analysis.audit.judges import SharedModel
+from leaderboard.analysis.audit.length import gap
 from leaderboard.charts import style
 from leaderboard.charts.board import error_bars
 from leaderboard.creation.metrics import LIMITS, CaseResult, Metric
-from leaderboard.intervals import pooled_mean
-from leaderboard.runs.audit.judges import SharedModel
-from leaderboard.runs.audit.length import gap
+from leaderboard.stats.intervals import pooled_mean
 
 _BINS_A_DOUBLING = 4
 _ZERO = {"zerolinecolor": style.GREY}

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from leaderboard.boards.board import Row
 from leaderboard.charts import style
 from leaderboard.charts.style import Spec, figure, label
 from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric
 from leaderboard.creation.modes import name_ending
-from leaderboard.intervals import Estimate
-from leaderboard.runs.board import Row
+from leaderboard.stats.intervals import Estimate
 
 ROW_HEIGHT = 28
 _LONGEST_LABEL = 26

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from leaderboard.charts import style
 from leaderboard.charts.board import error_bars
 from leaderboard.creation.cases import OVERALL
-from leaderboard.intervals import Estimate
+from leaderboard.stats.intervals import Estimate
 
 
 def differences(gaps: Mapping[str, Estimate]) -> go.Figure:

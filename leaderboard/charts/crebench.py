@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from leaderboard.charts import style
 from leaderboard.crebench.agreement import ALL, Summaries, Summary
 from leaderboard.crebench.pairs import OBJECTS, Dimension
-from leaderboard.intervals import Estimate
+from leaderboard.stats.intervals import Estimate
 
 # Shapes tell the objects apart as well as colours do.
 _SHAPES = ("circle", "square", "triangle-up", "triangle-down", "x")

@@ -5,17 +5,17 @@ from typing import Annotated
 
 import typer
 
+from leaderboard.analysis.audit.agreement import Agreement, People, paper_rows
+from leaderboard.analysis.audit.judges import Across, Against
+from leaderboard.analysis.audit.ratings import read_ratings
+from leaderboard.analysis.audit.report import Audit, audit_run
+from leaderboard.analysis.audit.sheets import Sheets, stored_ratings
+from leaderboard.boards.board import stored_boards
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
-from leaderboard.intervals import Estimate
-from leaderboard.runs.audit.agreement import Agreement, People, paper_rows
-from leaderboard.runs.audit.judges import Across, Against
-from leaderboard.runs.audit.ratings import read_ratings
-from leaderboard.runs.audit.report import Audit, audit_run
-from leaderboard.runs.audit.sheets import Sheets, stored_ratings
-from leaderboard.runs.board import stored_boards
-from leaderboard.runs.judge import recovered
-from leaderboard.runs.store import Store
+from leaderboard.judging.judge import recovered
+from leaderboard.stats.intervals import Estimate
+from leaderboard.store.store import Store
 
 _HEADER = ["", "Dual MAE", "Dual Consistency (%)", "Single MAE", "Single Consistency (%)", "Cases"]
 

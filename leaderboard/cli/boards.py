@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from leaderboard import settings
+from leaderboard.boards.board import boards, pick, query_from
+from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS, figure_text, text_table
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.errors import InputError
-from leaderboard.runs.board import boards, pick, query_from
-from leaderboard.runs.exports import BOARD_FORMATS, RUN_FORMATS, figure_text, text_table
-from leaderboard.runs.judge import recovered
-from leaderboard.runs.protocol import PAPER_BOARD
-from leaderboard.runs.store import Run, Store
+from leaderboard.judging.judge import recovered
+from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.store import Run, Store
 
 
 def board(

@@ -13,7 +13,7 @@ from leaderboard.errors import InputError
 
 if TYPE_CHECKING:
     from leaderboard.crebench.alignment import Report
-    from leaderboard.intervals import Estimate
+    from leaderboard.stats.intervals import Estimate
 
 LocalCopy = Annotated[
     Path | None,

@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from leaderboard import llm, settings
+from leaderboard.calls.sending import Sending, cost_cap, parse_price
 from leaderboard.cli import options
 from leaderboard.cli.reports import calls_words, cost_words, usage_words
 from leaderboard.cli.terminal import Meter, confirm_spending, print_json, say
@@ -15,13 +16,12 @@ from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
-from leaderboard.runs.descriptions import KINDS, read_descriptions
-from leaderboard.runs.generate import Job, Model, Product, answering, collect, describing
-from leaderboard.runs.generated import assemble, check_output, check_replaceable, chosen_departures
-from leaderboard.runs.model_server import ADDRESS, KEY, ModelServer, model_server
-from leaderboard.runs.names import checked_name
-from leaderboard.runs.plan import estimated_cost, first_of_each_task, preset_price
-from leaderboard.runs.sending import Sending, cost_cap, parse_price
+from leaderboard.generation.descriptions import KINDS, read_descriptions
+from leaderboard.generation.generate import Job, Model, Product, answering, collect, describing
+from leaderboard.generation.generated import assemble, check_output, check_replaceable, chosen_departures
+from leaderboard.generation.model_server import ADDRESS, KEY, ModelServer, model_server
+from leaderboard.judging.plan import estimated_cost, first_of_each_task, preset_price
+from leaderboard.store.names import checked_name
 
 ModelName = Annotated[str, Option("--model", metavar="MODEL", help="The name under which the server offers it.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .jsonl or .json file to write.")]

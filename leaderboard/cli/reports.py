@@ -1,14 +1,14 @@
 """A plan before the money is spent, and a run after."""
 
+from leaderboard.boards.exports import figure_text
+from leaderboard.calls.sending import dollars
 from leaderboard.cli.terminal import print_table, say
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric, Score
 from leaderboard.creation.modes import InputMode, input_words
+from leaderboard.judging.plan import ASSUMED_REPLY_TOKENS, Plan
 from leaderboard.llm import BATCH_DISCOUNT
-from leaderboard.runs.exports import figure_text
-from leaderboard.runs.plan import ASSUMED_REPLY_TOKENS, Plan
-from leaderboard.runs.records import Source, Usage
-from leaderboard.runs.sending import dollars
-from leaderboard.runs.store import Run
+from leaderboard.store.records import Source, Usage
+from leaderboard.store.store import Run
 
 
 def cost_words(cost: float | None, batch: bool = False) -> str:

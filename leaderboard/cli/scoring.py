@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from leaderboard.boards.board import pick, stored_boards
+from leaderboard.calls.sending import Sending, cost_cap, own_endpoint, parse_price
 from leaderboard.cli import options
 from leaderboard.cli.reports import cost_words, plan_words, print_run, say_outcome
 from leaderboard.cli.terminal import Meter, confirm_spending, print_json, say
@@ -13,16 +15,14 @@ from leaderboard.creation.prompts import AUTO, load_prompts
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
 from leaderboard.hosting.identity import host_secret
-from leaderboard.runs.board import pick, stored_boards
-from leaderboard.runs.importing import import_run
-from leaderboard.runs.judge import check_judge, judge_run, judge_runs
-from leaderboard.runs.names import checked_url
-from leaderboard.runs.plan import UNNAMED, make_plan, read_submission, together
-from leaderboard.runs.records import Listing, Weights
-from leaderboard.runs.rejudge import rejudge_plan
-from leaderboard.runs.sample import score_sample
-from leaderboard.runs.sending import Sending, cost_cap, own_endpoint, parse_price
-from leaderboard.runs.store import Store
+from leaderboard.judging.importing import import_run
+from leaderboard.judging.judge import check_judge, judge_run, judge_runs
+from leaderboard.judging.plan import UNNAMED, make_plan, read_submission, together
+from leaderboard.judging.rejudge import rejudge_plan
+from leaderboard.judging.sample import score_sample
+from leaderboard.store.names import checked_url
+from leaderboard.store.records import Listing, Weights
+from leaderboard.store.store import Store
 
 File = Annotated[Path, typer.Argument(help="The model’s answers: xlsx, TSV, CSV, JSON or JSONL.")]
 WeightsOption = Annotated[Weights | None, typer.Option(help="For the board’s filter.")]

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from leaderboard.errors import InputError, LeaderboardError
 
 if TYPE_CHECKING:
-    from leaderboard.runs import sending
+    from leaderboard.calls import sending
 
 _LOG_SECONDS = 10
 

@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from leaderboard.creation.cases import OVERALL, Category, task_categories
-from leaderboard.intervals import (
+from leaderboard.stats.intervals import (
     Estimate,
     Interval,
     Z,

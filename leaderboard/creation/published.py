@@ -7,8 +7,8 @@ from functools import cache
 
 from leaderboard.creation.cases import OVERALL, Category
 from leaderboard.creation.metrics import Counts, Score, score_from_counts
-from leaderboard.intervals import Estimate
 from leaderboard.settings import DATA
+from leaderboard.stats.intervals import Estimate
 
 PAPER_JUDGE = "gpt-4o-2024-08-06"
 BASELINE = "GPT-4o-1120"

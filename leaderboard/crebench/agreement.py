@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leaderboard.crebench.pairs import SIDES, Dimension, Pair
-from leaderboard.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat, wilson
+from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat, wilson
 
 ALL = "all"
 

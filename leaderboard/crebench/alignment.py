@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaderboard import settings
-from leaderboard.correlation import ranks
 from leaderboard.crebench.pairs import SIDES, Choice, Dimension, Label, Pair
 from leaderboard.crebench.ranking import distinct_images, win_rate
-from leaderboard.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat
+from leaderboard.stats.correlation import ranks
+from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat
 
 RULES = (
     "Accuracy counts the pairs in which at least three of the five raters chose the same image. "

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leaderboard.crebench.pairs import Dimension, Pair
-from leaderboard.intervals import Estimate, pooled_mean
+from leaderboard.stats.intervals import Estimate, pooled_mean
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 from filelock import Timeout
 
 from leaderboard import llm, settings
+from leaderboard.boards.board import Board, boards
+from leaderboard.calls.sending import Sending, cost_cap
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, load_table
@@ -19,15 +21,13 @@ from leaderboard.hosting.identity import Tokens, host_secret
 from leaderboard.hosting.jobs import Job, Jobs
 from leaderboard.hosting.ledger import AllOf, DailyCap, Share
 from leaderboard.hosting.policy import Policy, Refused
-from leaderboard.runs.board import Board, boards
-from leaderboard.runs.importing import import_run
-from leaderboard.runs.judge import check_judge, create, judge_run
-from leaderboard.runs.plan import UNNAMED, Owner, Plan, make_plan, preset_price, read_submission, resume_plan
-from leaderboard.runs.protocol import RECORDED_JUDGE
-from leaderboard.runs.records import Listing, Source
-from leaderboard.runs.rejudge import rejudge_plan, table_of
-from leaderboard.runs.sending import Sending, cost_cap
-from leaderboard.runs.store import Run, Store
+from leaderboard.judging.importing import import_run
+from leaderboard.judging.judge import check_judge, create, judge_run
+from leaderboard.judging.plan import UNNAMED, Owner, Plan, make_plan, preset_price, read_submission, resume_plan
+from leaderboard.judging.rejudge import rejudge_plan, table_of
+from leaderboard.store.protocol import RECORDED_JUDGE
+from leaderboard.store.records import Listing, Source
+from leaderboard.store.store import Run, Store
 from leaderboard.tables import number
 
 _USED_UP = "The host’s allowance for today is used up. Enter your own key, or try after midnight UTC."

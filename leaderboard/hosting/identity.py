@@ -8,7 +8,7 @@ from leaderboard import settings
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import write_atomic
 from leaderboard.hosting.policy import Refused
-from leaderboard.runs.store import Store
+from leaderboard.store.store import Store
 
 # The Hub limits whoami strictly, and scripts poll.
 _TRUSTED_SECONDS = 300

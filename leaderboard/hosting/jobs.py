@@ -7,9 +7,9 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from leaderboard.calls.sending import Progress
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.policy import Policy, Refused
-from leaderboard.runs.sending import Progress
 
 
 @dataclass(eq=False)

@@ -7,9 +7,9 @@ from leaderboard.creation.published import published_models
 from leaderboard.errors import InputError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Refused
-from leaderboard.runs.names import checked_name, checked_url, look
-from leaderboard.runs.records import Weights
-from leaderboard.runs.store import Run
+from leaderboard.store.names import checked_name, checked_url, look
+from leaderboard.store.records import Weights
+from leaderboard.store.store import Run
 
 
 def publish(desk: Desk, user: str | None, run_id: str, name: str, url: str, weights: str) -> None:

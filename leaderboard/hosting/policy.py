@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from leaderboard import llm, settings
+from leaderboard.calls.sending import parse_price
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.runs.plan import preset_price
-from leaderboard.runs.sending import parse_price
-from leaderboard.runs.store import Run
+from leaderboard.judging.plan import preset_price
+from leaderboard.store.store import Run
 from leaderboard.tables import number
 
 

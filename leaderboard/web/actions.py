@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 from leaderboard.hosting import listings
 from leaderboard.hosting.desk import Desk, Payment
-from leaderboard.runs.protocol import SAMPLE_BOARD
-from leaderboard.runs.sample import score_sample
+from leaderboard.judging.sample import score_sample
+from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.web import rating
 from leaderboard.web.links import address
 

@@ -8,13 +8,13 @@ from typing import Any
 import gradio as gr
 from gradio.events import api
 
+from leaderboard.boards.board import pick, query_from
+from leaderboard.boards.exports import board_json
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting import listings
 from leaderboard.hosting.desk import Desk, Payment, Submission
-from leaderboard.runs.board import pick, query_from
-from leaderboard.runs.exports import board_json
-from leaderboard.runs.judge import recovered
-from leaderboard.runs.protocol import PAPER_BOARD
+from leaderboard.judging.judge import recovered
+from leaderboard.store.protocol import PAPER_BOARD
 
 Json = dict[str, Any]
 

@@ -1,12 +1,12 @@
 """The audit of a run's judge."""
 
+from leaderboard.analysis.audit.agreement import paper_rows
+from leaderboard.analysis.audit.judges import same_answers
+from leaderboard.analysis.audit.report import audit_run
+from leaderboard.analysis.audit.sheets import Sheets, stored_ratings
 from leaderboard.charts import audit as charts
 from leaderboard.errors import InputError
-from leaderboard.runs.audit.agreement import paper_rows
-from leaderboard.runs.audit.judges import same_answers
-from leaderboard.runs.audit.report import audit_run
-from leaderboard.runs.audit.sheets import Sheets, stored_ratings
-from leaderboard.runs.judge import recovered
+from leaderboard.judging.judge import recovered
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 

@@ -6,14 +6,14 @@ from statistics import fmean
 
 import plotly.graph_objects as go
 
+from leaderboard.boards.board import Board, Query, Row, Sort, published_rows
 from leaderboard.charts import board as charts
-from leaderboard.correlation import spearman
 from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.modes import MODE_NAMES
-from leaderboard.runs.board import Board, Query, Row, Sort, published_rows
-from leaderboard.runs.protocol import PAPER_BOARD
-from leaderboard.runs.records import Source, Weights
+from leaderboard.stats.correlation import spearman
+from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.records import Source, Weights
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page, number, render
 from leaderboard.web.visit import Visit

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from leaderboard.creation import images
 from leaderboard.creation.metrics import VERDICT_NAMES, CaseResult
-from leaderboard.runs.derive import Judgment, judgments
-from leaderboard.runs.records import Entry, Results
-from leaderboard.runs.replies import read_replies
-from leaderboard.runs.store import Run
+from leaderboard.store.derive import Judgment, judgments
+from leaderboard.store.records import Entry, Results
+from leaderboard.store.replies import read_replies
+from leaderboard.store.store import Run
 from leaderboard.web.links import Link
 
 _VERDICTS = {name.replace(" ", "_"): verdict for verdict, name in VERDICT_NAMES.items()}

@@ -1,9 +1,9 @@
 """Two runs side by side."""
 
+from leaderboard.boards.compare import compare, distinct_names
 from leaderboard.charts.compare import differences
 from leaderboard.creation.metrics import Metric
-from leaderboard.runs.compare import compare, distinct_names
-from leaderboard.runs.store import Run
+from leaderboard.store.store import Run
 from leaderboard.web import cases
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit

@@ -11,6 +11,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from leaderboard.boards.board import Board, Query, Sort, sort_rows
+from leaderboard.boards.exports import BOARD_FORMATS
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import Metric
 from leaderboard.creation.modes import InputMode
@@ -19,9 +21,7 @@ from leaderboard.errors import InputError
 from leaderboard.files import digest, write_atomic
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
-from leaderboard.runs.board import Board, Query, Sort, sort_rows
-from leaderboard.runs.exports import BOARD_FORMATS
-from leaderboard.runs.records import Source, Weights
+from leaderboard.store.records import Source, Weights
 from leaderboard.tables import file_content
 from leaderboard.web.board import AGAINST, CHARTS
 from leaderboard.web.page import STATIC

@@ -1,7 +1,7 @@
 """A published model's page, and the page on the paper's other results."""
 
 from leaderboard.creation.published import BASELINE, paper_table, published_models
-from leaderboard.runs.protocol import PAPER
+from leaderboard.store.protocol import PAPER
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import gradio as gr
 
+from leaderboard.calls.sending import server_name
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.published import PAPER_JUDGE
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk, Payment, Submission
-from leaderboard.runs.sending import server_name
 from leaderboard.tables import AmbiguousColumn
 from leaderboard.web.guard import signed_in
 from leaderboard.web.links import address

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
+from leaderboard.analysis.audit.ratings import ratings_text
+from leaderboard.analysis.audit.sheets import Sheets, model_is_first, stored_ratings, study_cases
 from leaderboard.creation.cases import Case, same_text
 from leaderboard.creation.table import has_images
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.identity import host_secret
 from leaderboard.hosting.policy import Refused
-from leaderboard.runs.audit.ratings import ratings_text
-from leaderboard.runs.audit.sheets import Sheets, model_is_first, stored_ratings, study_cases
-from leaderboard.runs.names import checked_name
-from leaderboard.runs.records import Source
-from leaderboard.runs.store import Run
+from leaderboard.store.names import checked_name
+from leaderboard.store.records import Source
+from leaderboard.store.store import Run
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit

@@ -13,11 +13,11 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from leaderboard import settings
+from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS, questions_zip
 from leaderboard.creation import images
 from leaderboard.creation.answers import template
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.policy import Refused
-from leaderboard.runs.exports import BOARD_FORMATS, RUN_FORMATS, questions_zip
 from leaderboard.tables import file_content
 from leaderboard.web import rating
 from leaderboard.web.actions import ACTIONS

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from leaderboard.creation import metrics
 from leaderboard.errors import LeaderboardError
-from leaderboard.runs.judge import recovered
-from leaderboard.runs.plan import Plan
-from leaderboard.runs.store import Run
+from leaderboard.judging.judge import recovered
+from leaderboard.judging.plan import Plan
+from leaderboard.store.store import Run
 from leaderboard.web import cases
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.runs.store import Run
+from leaderboard.store.store import Run
 from leaderboard.web.links import Link
 
 

@@ -1,0 +1,1 @@
+"""What stored runs show: how good a judge is, and why a model loses."""

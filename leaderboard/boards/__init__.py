@@ -1,0 +1,1 @@
+"""Runs ranked and compared, and the tables to take away."""

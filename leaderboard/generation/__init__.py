@@ -1,0 +1,1 @@
+"""Which calls answers and descriptions need, and the files that their replies make."""

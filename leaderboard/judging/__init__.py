@@ -1,0 +1,1 @@
+"""Which calls scoring needs, and what their replies mean."""

@@ -1,0 +1,59 @@
+"""Plans a stored run's answers for another judge. The stored run stays as it is."""
+
+import dataclasses
+from pathlib import Path
+
+from leaderboard import llm
+from leaderboard.creation.answers import Answers
+from leaderboard.creation.cases import same_text
+from leaderboard.creation.prompts import AUTO, load_prompts
+from leaderboard.creation.sources import OnProgress
+from leaderboard.creation.table import SAMPLE, Table, has_images, load_table
+from leaderboard.errors import InputError
+from leaderboard.judging.plan import Owner, Plan, make_plan
+from leaderboard.store.records import Listing, Source
+from leaderboard.store.store import Run
+
+
+def rejudge_plan(
+    run: Run,
+    judge: str,
+    *,
+    prompts: str | Path | None = None,
+    dataset: str | Path | None = None,
+    price: llm.Price | None = None,
+    secret: str = "",
+) -> Plan:
+    """Only the judge changes, unless `prompts` are given."""
+    info, entries = run.info, run.entries()
+    judged = info.source is Source.JUDGED
+    warnings = info.warnings if judged else ()
+    answers = Answers({entry.index: entry.answer for entry in entries}, warnings, info.input_mode, info.describer)
+    return make_plan(
+        answers,
+        table_of(run, dataset),
+        run.prompts() if judged and not prompts else load_prompts(prompts or AUTO),
+        listing=Listing(info.name, info.listing.weights, info.listing.url),
+        judge=judge,
+        single=not info.protocol.both_orders,
+        price=price,
+        owner=Owner(info.owner, secret),
+    )
+
+
+def table_of(run: Run, dataset: str | Path | None = None, on_progress: OnProgress = lambda step, share: None) -> Table:
+    """A run's cases with their images, which are prepared again if the cache has lost them."""
+    protocol = run.info.protocol
+    cases = tuple(entry.case for entry in run.entries())
+    judged = run.info.source is Source.JUDGED
+    if judged and has_images(cases):
+        return Table(protocol.table, cases)
+    table = load_table(dataset or (SAMPLE if protocol.is_sample else None), on_progress=on_progress)
+    asked = {case.index: case.question for case in table.cases}
+    same_questions = all(case.index in asked and same_text(asked[case.index], case.question) for case in cases)
+    if not (table.id.digest == protocol.table.digest if judged else same_questions):
+        raise InputError(
+            f"Run {run.id} needs the images of its {protocol.table_words}, and {table.id.name} is another table. "
+            "Name the right one with --dataset or LEADERBOARD_DATASET."
+        )
+    return dataclasses.replace(table, warnings=()) if judged else table

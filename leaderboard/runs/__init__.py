@@ -1,1 +1,0 @@
-"""A run's life: plan, judge, store, rank."""

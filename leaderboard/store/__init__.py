@@ -1,0 +1,1 @@
+"""What the home folder holds, and its formats."""

@@ -1,0 +1,222 @@
+"""Runs on disk: one folder each, under the home folder's runs/."""
+
+import contextlib
+import dataclasses
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from filelock import FileLock, Timeout
+
+from leaderboard import settings
+from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.prompts import Prompts
+from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.store import codec
+from leaderboard.store.records import Entry, Results, RunInfo, Source, Summary
+from leaderboard.store.replies import read_replies
+
+READABLE_TO_RANK = 0.98
+_ID = re.compile(r"[0-9a-f]{20}")
+# On a bucket every look at a file is a request, and no other process writes there.
+_SPACE_RESCAN_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's two small files, with access to the large ones."""
+
+    folder: Path
+    info: RunInfo
+    summary: Summary
+
+    @property
+    def id(self) -> str:
+        return self.info.id
+
+    @property
+    def status(self) -> str:
+        return "complete" if self.summary.complete else "incomplete"
+
+    @property
+    def readable_enough(self) -> bool:
+        return self.summary.calls - self.summary.unreadable >= READABLE_TO_RANK * self.summary.calls
+
+    @property
+    def unranked(self) -> str | None:
+        """Why the run takes no rank, in a word or two."""
+        if self.info.source is Source.IMPORTED:
+            return "self-reported"
+        if not self.summary.complete:
+            return "incomplete"
+        if self.info.cases < self.info.protocol.table.size:
+            return "partial"
+        if not self.readable_enough:
+            return "too many failed calls"
+        if self.info.flags and self.info.owner and not self.info.listing.approved:
+            return "awaiting review"
+        return None
+
+    @property
+    def warnings(self) -> list[str]:
+        stopped = [self.summary.stopped] if self.summary.stopped else []
+        return [*stopped, *self.info.warnings, *self.info.flags, *self.summary.notes]
+
+    def prompts(self) -> Prompts:
+        return codec.read(Prompts, self.folder / "prompts.json")
+
+    def keys(self) -> set[str]:
+        """The keys of its requests, from a small file, so that a new run finds replies to reuse quickly."""
+        try:
+            return set((self.folder / "keys.txt").read_text(encoding="ascii").split())
+        except (OSError, ValueError):
+            return set(read_replies(self.folder))
+
+    def results(self) -> Results:
+        return codec.read(Results, self.folder / "results.json")
+
+    def entries(self, index: int | None = None) -> list[Entry]:
+        """All entries, or the one with this index, which spares decoding the others."""
+        path = self.folder / "cases.jsonl"
+        start = b"{" if index is None else b'{"index":%d,' % index
+        try:
+            with path.open("rb", buffering=1 << 18) as file:
+                entries = [codec.decode(Entry, line) for line in file if line.startswith(start)]
+        except (OSError, ValueError) as error:
+            raise codec.damaged(path) from error
+        if len(entries) != (self.info.cases if index is None else 1):
+            raise codec.damaged(path)
+        return entries
+
+    def as_json(self) -> dict[str, object]:
+        """What `leaderboard score --json` prints."""
+        scores = {name: score.as_json() for name, score in self.summary.scores.items()}
+        return {
+            "run": self.id,
+            "name": self.info.name,
+            "status": self.status,
+            "source": self.info.source.value,
+            "board": self.info.protocol.board,
+            "protocol": self.info.protocol.words,
+            "sample": self.info.protocol.is_sample,
+            "input_mode": self.info.input_mode.value,
+            "describer": self.info.describer or None,
+            "unranked": self.unranked,
+            "warnings": self.warnings,
+            "calls": {"total": self.summary.calls, "pending": self.summary.pending, "failed": self.summary.unreadable},
+            "usage": dataclasses.asdict(self.summary.usage),
+            "overall": scores.pop(OVERALL),
+            "categories": scores,
+            "tasks": {name: score.as_json() for name, score in self.results().tasks.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The runs that open, newest first, and a sentence about each that does not."""
+
+    runs: tuple[Run, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+class Store:
+    """The runs of one home folder. It reads a run again only when its files have changed."""
+
+    _open: ClassVar[dict[Path, "Store"]] = {}
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._guard = threading.Lock()
+        self._known: dict[str, tuple[object, Run | str]] = {}
+        self._scan = Scan()
+        self._fresh_until = 0.0
+
+    @classmethod
+    def current(cls) -> "Store":
+        home = settings.home()
+        return cls._open.setdefault(home, cls(home))
+
+    def folder(self, run_id: str) -> Path:
+        return self.home / "runs" / run_id
+
+    def exists(self, run_id: str) -> bool:
+        return bool(_ID.fullmatch(run_id)) and (self.folder(run_id) / "run.json").exists()
+
+    def get(self, run_id: str) -> Run:
+        if not self.exists(run_id):
+            raise InputError(f"There is no run “{run_id[:40]}” here. Check its id; `leaderboard runs` lists them.")
+        folder = self.folder(run_id)
+        info = codec.read(RunInfo, folder / "run.json")
+        summary = codec.read(Summary, folder / "summary.json")
+        if info.id != run_id or OVERALL not in summary.scores:
+            raise codec.damaged(folder / "run.json")
+        return Run(folder, info, summary)
+
+    def find(self, wanted: str) -> Run:
+        """A run by its id, the start of its id, or its name."""
+        if self.exists(wanted):
+            return self.get(wanted)
+        found = [run for run in self.scan().runs if run.info.name == wanted or run.id.startswith(wanted or "?")]
+        if len(found) > 1:
+            choices = "".join(f"\n  {run.id}  {run.info.protocol.words}" for run in found)
+            raise InputError(f"“{wanted}” could be several runs. Pass one of these ids:{choices}")
+        return found[0] if found else self.get(wanted)
+
+    def scan(self) -> Scan:
+        with self._guard:
+            if time.monotonic() < self._fresh_until:
+                return self._scan
+            self._fresh_until = time.monotonic() + (_SPACE_RESCAN_SECONDS if settings.on_space() else 0)
+            known = {}
+            for run_id, stamp in self._stamps():
+                seen = self._known.get(run_id)
+                known[run_id] = seen if seen and seen[0] == stamp else (stamp, self._load(run_id))
+            if known != self._known:
+                loaded = [run for _, run in known.values()]
+                runs = sorted((r for r in loaded if isinstance(r, Run)), key=lambda r: r.info.created, reverse=True)
+                self._known, self._scan = known, Scan(tuple(runs), tuple(r for r in loaded if isinstance(r, str)))
+            return self._scan
+
+    def _load(self, run_id: str) -> Run | str:
+        try:
+            return self.get(run_id)
+        except LeaderboardError as error:
+            return str(error)
+
+    def _stamps(self) -> Iterator[tuple[str, object]]:
+        def stamp(path: str) -> tuple[int, ...] | None:
+            try:
+                status = os.stat(path)  # noqa: PTH116  Path objects would triple the time of a scan.
+            except OSError:
+                return None
+            return status.st_ino, status.st_mtime_ns, status.st_size
+
+        with contextlib.suppress(FileNotFoundError), os.scandir(self.home / "runs") as folders:
+            for folder in folders:
+                # run.json is written last, so a folder without it is a run still being made.
+                if _ID.fullmatch(folder.name) and (info := stamp(f"{folder.path}/run.json")):
+                    yield folder.name, (info, stamp(f"{folder.path}/summary.json"))
+
+    def write(self, run_id: str, name: str, value: object) -> None:
+        codec.write(self.folder(run_id) / name, value)
+        with self._guard:
+            self._fresh_until = 0.0
+
+    def lock(self, name: str) -> FileLock:
+        """Whoever judges a run holds the lock of its id. The system frees it when that process dies."""
+        (self.home / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.home / "locks" / name)
+
+    def busy(self, run_id: str) -> bool:
+        try:
+            with self.lock(run_id).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # On a full disk nobody can have made the lock's file either.
+            return False
