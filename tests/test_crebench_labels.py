@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from leaderboard.crebench.agreement import krippendorff_alpha, summarise
-from leaderboard.crebench.filters import Agreement, Filter
+from leaderboard.crebench.filters import Consensus, Filter
 from leaderboard.crebench.labels import read_codes, to_pairs
 from leaderboard.crebench.pairs import Choice, Dimension, Subset
 from leaderboard.crebench.ranking import rank_images
@@ -128,9 +128,9 @@ def test_a_damaged_header_gives_a_message_or_valid_labels(place, byte, protocol)
         (Filter(winner=Choice.A), [0, 1]),
         (Filter(winner=Choice.SPLIT), [3]),
         (Filter(Dimension.TEXTURE, Choice.TIE), [1]),
-        (Filter(agreement=Agreement.UNANIMOUS), [0]),
-        (Filter(agreement=Agreement.CONTESTED), [1, 2, 3]),
-        (Filter(agreement=Agreement.CLOSE), [2, 3]),
+        (Filter(agreement=Consensus.UNANIMOUS), [0]),
+        (Filter(agreement=Consensus.CONTESTED), [1, 2, 3]),
+        (Filter(agreement=Consensus.CLOSE), [2, 3]),
         (Filter(against=True), [1, 2]),
         (Filter(Dimension.GEOMETRY, against=True), [1]),
         (Filter(Dimension.TEXTURE, against=True), []),

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from leaderboard.cli import crebench as commands
 from leaderboard.crebench import load_pairs, score_reward_model
 from leaderboard.crebench.alignment import mean_spearman
-from leaderboard.crebench.predictions import Kind, read_predictions, template
+from leaderboard.crebench.predictions import PredictionKind, read_predictions, template
 from leaderboard.errors import InputError
 from tests.standins.crebench import (
     DIMENSIONS,
@@ -194,7 +194,7 @@ def test_faults_are_named(rows, message, saved):
         read_predictions(saved(rows))
 
 
-@pytest.mark.parametrize(("kind", "filled"), [(Kind.SCORES, SCORES), (Kind.CHOICES, CHOICES)])
+@pytest.mark.parametrize(("kind", "filled"), [(PredictionKind.SCORES, SCORES), (PredictionKind.CHOICES, CHOICES)])
 def test_a_template_works_once_part_of_it_is_filled_in(kind, filled, saved):
     assert run("reward-model", "--template", kind).stdout == template(kind)
     rows = list(csv.DictReader(io.StringIO(template(kind))))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from leaderboard.errors import InputError
 from leaderboard.llm import Cap, Endpoint, Finish, Price, Request, count_tokens, default_judge, find_preset, wire
-from leaderboard.llm.faults import Kind, diagnose
+from leaderboard.llm.faults import FaultKind, diagnose
 from leaderboard.llm.wire import Dialect
 
 KEY = "sk-proj-Zx81mQ04aaBBccDDeeFF/9977"
@@ -123,28 +123,33 @@ def failing(status, message, headers=None, **fields):
 @pytest.mark.parametrize(
     ("status", "message", "kind", "words"),
     [
-        (400, "API key not valid. Please pass a valid API key.", Kind.FATAL, "API key"),
-        (400, "Your credit balance is too low", Kind.FATAL, "quota"),
-        (404, "The model `judge` does not exist.", Kind.FATAL, "does not serve"),
-        (400, "The model `judge` has been decommissioned", Kind.FATAL, "retired"),
-        (400, "Invalid content type. image_url is only supported by certain models.", Kind.FATAL, "vision"),
-        (400, "judge is not a multimodal model", Kind.FATAL, "vision"),
-        (400, "Model does not support images.", Kind.FATAL, "vision"),
-        (500, "image input is not supported - hint: provide the mmproj", Kind.FATAL, "vision"),
-        (404, "No endpoints found that support image input", Kind.FATAL, "vision"),
-        (403, "Country not supported", Kind.FATAL, "denied"),
-        (308, "", Kind.FATAL, "redirects"),
-        (429, "You exceeded your current quota. Please retry in 3s.", Kind.RATE_LIMIT, "rate"),
-        (429, "Request too large for judge on tokens per min (TPM): Limit 30000", Kind.TOO_LONG, "TPM"),
-        (400, "'max_tokens' is too large: 4096. This model's maximum context length is 8192", Kind.TOO_LONG, "8192"),
-        (400, "At most 4 image(s) may be provided in one request.", Kind.TOO_LONG, "At most 4"),
-        (413, "", Kind.TOO_LONG, "HTTP 413"),
-        (400, "The prompt triggered Azure OpenAI's content management policy.", Kind.FILTERED, "filter"),
-        (400, "You uploaded an unsupported image.", Kind.REJECTED, "unsupported image"),
-        (400, "This model does not support image format bmp", Kind.REJECTED, "bmp"),
-        (422, "[{'msg': 'Bad', 'input': 'the temperature must be flagged'}]", Kind.REJECTED, "Bad"),
-        (503, "Loading model", Kind.BUSY, "Loading"),
-        (500, "Oops", Kind.BROKEN, "Oops"),
+        (400, "API key not valid. Please pass a valid API key.", FaultKind.FATAL, "API key"),
+        (400, "Your credit balance is too low", FaultKind.FATAL, "quota"),
+        (404, "The model `judge` does not exist.", FaultKind.FATAL, "does not serve"),
+        (400, "The model `judge` has been decommissioned", FaultKind.FATAL, "retired"),
+        (400, "Invalid content type. image_url is only supported by certain models.", FaultKind.FATAL, "vision"),
+        (400, "judge is not a multimodal model", FaultKind.FATAL, "vision"),
+        (400, "Model does not support images.", FaultKind.FATAL, "vision"),
+        (500, "image input is not supported - hint: provide the mmproj", FaultKind.FATAL, "vision"),
+        (404, "No endpoints found that support image input", FaultKind.FATAL, "vision"),
+        (403, "Country not supported", FaultKind.FATAL, "denied"),
+        (308, "", FaultKind.FATAL, "redirects"),
+        (429, "You exceeded your current quota. Please retry in 3s.", FaultKind.RATE_LIMIT, "rate"),
+        (429, "Request too large for judge on tokens per min (TPM): Limit 30000", FaultKind.TOO_LONG, "TPM"),
+        (
+            400,
+            "'max_tokens' is too large: 4096. This model's maximum context length is 8192",
+            FaultKind.TOO_LONG,
+            "8192",
+        ),
+        (400, "At most 4 image(s) may be provided in one request.", FaultKind.TOO_LONG, "At most 4"),
+        (413, "", FaultKind.TOO_LONG, "HTTP 413"),
+        (400, "The prompt triggered Azure OpenAI's content management policy.", FaultKind.FILTERED, "filter"),
+        (400, "You uploaded an unsupported image.", FaultKind.REJECTED, "unsupported image"),
+        (400, "This model does not support image format bmp", FaultKind.REJECTED, "bmp"),
+        (422, "[{'msg': 'Bad', 'input': 'the temperature must be flagged'}]", FaultKind.REJECTED, "Bad"),
+        (503, "Loading model", FaultKind.BUSY, "Loading"),
+        (500, "Oops", FaultKind.BROKEN, "Oops"),
     ],
 )
 def test_what_an_error_means(status, message, kind, words):

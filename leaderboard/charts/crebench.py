@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import plotly.graph_objects as go
 
 from leaderboard.charts import style
-from leaderboard.crebench.agreement import ALL, Summaries, Summary
+from leaderboard.crebench.agreement import ALL, Summaries, VoteSummary
 from leaderboard.crebench.pairs import OBJECTS, Dimension
 from leaderboard.stats.intervals import Estimate
 
@@ -69,7 +69,7 @@ def imbalance(summaries: Summaries) -> go.Figure:
 def _dots(
     summaries: Summaries,
     dimensions: Sequence[Dimension],
-    pick: Callable[[Summary], Estimate],
+    pick: Callable[[VoteSummary], Estimate],
     title: str,
     form: str,
     chance: float,

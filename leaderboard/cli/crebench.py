@@ -65,7 +65,7 @@ def reward_model(
     from leaderboard.crebench.scoring import score_file
 
     if template and not file:
-        sys.stdout.write(predictions.template(require(template, predictions.Kind, "template")))
+        sys.stdout.write(predictions.template(require(template, predictions.PredictionKind, "template")))
         return
     if template or not file:
         raise InputError("Pass either a file to score, or --template scores (or choices) for one to fill in.")

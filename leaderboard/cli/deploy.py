@@ -42,7 +42,7 @@ def deploy(
     """Create or update a Hugging Face Space, and print its address."""
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    from leaderboard.deploy.plan import Order, plan
+    from leaderboard.deploy.plan import DeployOptions, plan
 
     disable_progress_bars()
     given = {
@@ -57,7 +57,7 @@ def deploy(
         "LEADERBOARD_RUNS_PER_DAY": runs_per_day,
     }
     variables = {name: value.strip() for name, value in given.items() if value is not None}
-    deployment = plan(Order(space, static, variables, bucket, key, overwrite), dry_run=dry_run)
+    deployment = plan(DeployOptions(space, static, variables, bucket, key, overwrite), dry_run=dry_run)
     if dry_run:
         print(*deployment.files, sep="\n")
         for step in deployment.steps:

@@ -17,7 +17,7 @@ from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
 from leaderboard.generation.descriptions import KINDS, read_descriptions
-from leaderboard.generation.generate import Job, Model, Product, answering, collect, describing
+from leaderboard.generation.generate import Generation, Model, Product, answering, collect, describing
 from leaderboard.generation.generated import assemble, check_output, check_replaceable, chosen_departures
 from leaderboard.generation.model_server import ADDRESS, KEY, ModelServer, model_server
 from leaderboard.judging.plan import estimated_cost, first_of_each_task, preset_price
@@ -135,7 +135,7 @@ def _cases(dataset: str | None, per_task: int | None, *, full_size: bool) -> tup
 
 
 def _carry_out(
-    job: Job,
+    job: Generation,
     table: Table,
     output: Path,
     server: ModelServer,
@@ -180,7 +180,7 @@ def _carry_out(
         raise typer.Exit(1)
 
 
-def _plan_words(job: Job, table: Table, requests: list[llm.Request], notes: list[str]) -> str:
+def _plan_words(job: Generation, table: Table, requests: list[llm.Request], notes: list[str]) -> str:
     paid = len(job.calls) - len(requests)
     answers = job.product is Product.ANSWER
     what = f"answers with {input_words(job.mode, job.describer)}" if answers else MODE_NAMES[job.mode]
@@ -195,7 +195,7 @@ def _plan_words(job: Job, table: Table, requests: list[llm.Request], notes: list
     return "\n".join(lines)
 
 
-def _reuse_words(job: Job, reused: int) -> str | None:
+def _reuse_words(job: Generation, reused: int) -> str | None:
     if not reused:
         return None
     return (

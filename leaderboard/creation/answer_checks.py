@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from leaderboard.creation.cases import Case
 from leaderboard.creation.wording import cases_are, cases_named
-from leaderboard.tables import Table, listed, quoted, whole_number
+from leaderboard.tables import PickedTable, listed, quoted, whole_number
 
 MAX_ANSWER_CHARS = 100_000
 
@@ -40,7 +40,7 @@ class Questions:
         )
 
 
-def compare_questions(table: Table, cases: Sequence[Case], ignore: Collection[int]) -> Questions:
+def compare_questions(table: PickedTable, cases: Sequence[Case], ignore: Collection[int]) -> Questions:
     ours = {case.index: _gist(case.question) for case in cases}
     owners = {gist: index for index, gist in reversed(ours.items())}
     matching = 0
@@ -66,7 +66,7 @@ def compare_questions(table: Table, cases: Sequence[Case], ignore: Collection[in
 
 
 def problems(
-    table: Table,
+    table: PickedTable,
     texts: Mapping[int, str],
     cases: Sequence[Case],
     questions: Questions,
@@ -99,7 +99,7 @@ def _alike(theirs: str, ours: str) -> bool:
     return bool(ours) and (ours in theirs or (len(theirs) >= _SHORTEST_EXCERPT and theirs in ours))
 
 
-def _swapped(table: Table, texts: Mapping[int, str], cases: Sequence[Case]) -> str | None:
+def _swapped(table: PickedTable, texts: Mapping[int, str], cases: Sequence[Case]) -> str | None:
     """VLMEvalKit's `_rev` copy has the baseline under "prediction", and something else in the baseline's column."""
     if "reference_answer_by_gpt4o" not in table.found:
         return None
@@ -118,7 +118,7 @@ def _swapped(table: Table, texts: Mapping[int, str], cases: Sequence[Case]) -> s
 
 
 def _index_problems(
-    table: Table, known: set[int], misplaced: Mapping[int, int], partial: bool, ignore: set[int]
+    table: PickedTable, known: set[int], misplaced: Mapping[int, int], partial: bool, ignore: set[int]
 ) -> list[str]:
     indexes = [whole_number(row["index"]) for row in table.rows]
     counts = Counter(index for index in indexes if index is not None)

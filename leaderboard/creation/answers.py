@@ -12,7 +12,7 @@ from leaderboard.creation.modes import InputMode
 from leaderboard.creation.reasoning import without_reasoning
 from leaderboard.creation.wording import cases_are, cases_named
 from leaderboard.errors import InputError
-from leaderboard.tables import AmbiguousColumn, Column, Table, listed, quoted, read_table, whole_number
+from leaderboard.tables import AmbiguousColumn, Column, PickedTable, listed, quoted, read_table, whole_number
 
 __all__ = ["INDEX", "MAX_ANSWER_CHARS", "Answers", "clean_answer", "read_answers", "template"]
 
@@ -84,7 +84,7 @@ def template(cases: Sequence[Case]) -> str:
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
-def _read(path: Path, cases: Sequence[Case], column: str | None, name: str | None) -> Table:
+def _read(path: Path, cases: Sequence[Case], column: str | None, name: str | None) -> PickedTable:
     try:
         return read_table(path, _COLUMNS, choose={"prediction": column} if column else None, name=name)
     except AmbiguousColumn as error:
@@ -103,7 +103,7 @@ def _read(path: Path, cases: Sequence[Case], column: str | None, name: str | Non
     )
 
 
-def _input(table: Table) -> tuple[InputMode, str]:
+def _input(table: PickedTable) -> tuple[InputMode, str]:
     """What the model was shown, from the columns that `leaderboard generate` writes."""
     modes = {row.get("input_mode", "").strip().lower() or InputMode.VISION for row in table.rows}
     describers = {" ".join(row.get("describer", "").split()) for row in table.rows} - {""}

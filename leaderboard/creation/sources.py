@@ -33,7 +33,7 @@ class DownloadError(LeaderboardError):
 
 
 @dataclass(frozen=True)
-class Source:
+class TableFiles:
     files: tuple[Path, ...]
     from_authors: bool = False
 
@@ -42,33 +42,33 @@ class Source:
         return HUB_DATASET if self.from_authors else self.files[0].name
 
 
-def given(path: Path) -> Source:
+def given(path: Path) -> TableFiles:
     """A table's file, or a folder that holds it or its Parquet shards."""
     if path.is_file():
-        return Source((path,))
+        return TableFiles((path,))
     if (path / FILE_NAME).is_file():
-        return Source((path / FILE_NAME,))
+        return TableFiles((path / FILE_NAME,))
     if shards := sorted(path.rglob("*.parquet")):
         numbered = re.search(r"-of-([0-9]+)", shards[0].name)
         if numbered and len(shards) < int(numbered[1]):
             raise InputError(f"{path} holds {len(shards)} of the table’s {int(numbered[1])} shards. Get the others.")
-        return Source(tuple(shards))
+        return TableFiles(tuple(shards))
     raise InputError(f"There is no benchmark table at {path}. Check the path, or leave it out to download the table.")
 
 
-def at_hand() -> Source | None:
+def at_hand() -> TableFiles | None:
     """The official table if it needs no download."""
     for folder in (settings.path("LMUData"), Path("~/LMUData").expanduser(), _downloads()):
         if folder and (folder / FILE_NAME).is_file():
-            return Source((folder / FILE_NAME,))
+            return TableFiles((folder / FILE_NAME,))
     try:
         files = tuple(_downloads() / name for name in json.loads((_downloads() / "hub.json").read_bytes()))
     except (OSError, ValueError):
         return None
-    return Source(files, from_authors=True) if files and all(file.is_file() for file in files) else None
+    return TableFiles(files, from_authors=True) if files and all(file.is_file() for file in files) else None
 
 
-def official(on_progress: OnProgress) -> Source:
+def official(on_progress: OnProgress) -> TableFiles:
     if source := at_hand():
         return source
     failures = []
@@ -87,11 +87,11 @@ def _downloads() -> Path:
     return settings.cache() / "downloads"
 
 
-def _from_opencompass(on_progress: OnProgress) -> Source:
-    return Source((download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5), on_progress),))
+def _from_opencompass(on_progress: OnProgress) -> TableFiles:
+    return TableFiles((download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5), on_progress),))
 
 
-def _from_hub(on_progress: OnProgress) -> Source:
+def _from_hub(on_progress: OnProgress) -> TableFiles:
     import httpx2
     import huggingface_hub as hub
 
@@ -124,7 +124,7 @@ def _from_hub(on_progress: OnProgress) -> Source:
         for file in tables
     )
     write_atomic(_downloads() / "hub.json", json.dumps([path.name for path in paths]))
-    return Source(paths, from_authors=True)
+    return TableFiles(paths, from_authors=True)
 
 
 def checksum(path: Path, algorithm: str) -> str:

@@ -60,7 +60,7 @@ def load_table(
     """The table at `dataset`, the bundled one for "sample", or else the first source that has the official one."""
     dataset = dataset or settings.text("LEADERBOARD_DATASET")
     if str(dataset) == SAMPLE:
-        table = _cached(sources.Source((SAMPLE_FOLDER / "cases.jsonl",)), full_size, on_progress)
+        table = _cached(sources.TableFiles((SAMPLE_FOLDER / "cases.jsonl",)), full_size, on_progress)
         return dataclasses.replace(table, id=dataclasses.replace(table.id, kind=TableKind.SAMPLE, name=SAMPLE))
     if dataset:
         return _cached(sources.given(Path(dataset).expanduser()), full_size, on_progress)
@@ -128,7 +128,7 @@ def case_from(row: rows.Row, file_name: str) -> Case:
     )
 
 
-def _cached(source: sources.Source, full_size: bool, on_progress: sources.OnProgress) -> Table:
+def _cached(source: sources.TableFiles, full_size: bool, on_progress: sources.OnProgress) -> Table:
     stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in source.files]
     path = settings.cache() / "tables" / f"{digest(_PREPARED_FORMAT, stamps)}.json"
     adapter = TypeAdapter(Table)
@@ -147,7 +147,7 @@ def _cached(source: sources.Source, full_size: bool, on_progress: sources.OnProg
 
 
 class _Reader:
-    def __init__(self, source: sources.Source, full_size: bool) -> None:
+    def __init__(self, source: sources.TableFiles, full_size: bool) -> None:
         self._source, self._name, self._full_size = source, source.name, full_size
         self._cases: dict[int, Case] = {}
         self._images: dict[int, Future[tuple[str, ...]]] = {}

@@ -13,7 +13,7 @@ ALL = "all"
 
 
 @dataclass(frozen=True)
-class Summary:
+class VoteSummary:
     """One dimension of a set of pairs. Intervals treat the pairs as independent."""
 
     a: int
@@ -29,7 +29,7 @@ class Summary:
     """How many pairs have A or B as their winner both here and overall."""
 
 
-Summaries = Mapping[str, Mapping[Dimension, Summary]]
+Summaries = Mapping[str, Mapping[Dimension, VoteSummary]]
 
 
 def summarise_objects(objects: Mapping[str, Sequence[Pair]]) -> Summaries:
@@ -38,14 +38,14 @@ def summarise_objects(objects: Mapping[str, Sequence[Pair]]) -> Summaries:
     return {name: {dimension: summarise(pairs, dimension) for dimension in Dimension} for name, pairs in groups.items()}
 
 
-def summarise(pairs: Sequence[Pair], dimension: Dimension) -> Summary:
+def summarise(pairs: Sequence[Pair], dimension: Dimension) -> VoteSummary:
     labels = [pair.labels[dimension] for pair in pairs]
     counts = np.array([(label.a, label.b, label.tie) for label in labels])
     winners = [(pair.labels[dimension].majority, pair.labels[Dimension.OVERALL].majority) for pair in pairs]
     same = [own is overall for own, overall in winners if own in SIDES and overall in SIDES]
     share = sum(same) / len(same) if same else None
     a, b, tie = counts.sum(axis=0).tolist()
-    return Summary(
+    return VoteSummary(
         a,
         b,
         tie,

@@ -19,7 +19,7 @@ from leaderboard.crebench.hub import Hub
 from leaderboard.crebench.labels import to_pairs
 from leaderboard.crebench.pairs import OBJECTS, Pair, Subset
 from leaderboard.crebench.sample import Sample
-from leaderboard.crebench.sources import LocalCopy, Source
+from leaderboard.crebench.sources import LocalCopy, PairSource
 from leaderboard.errors import InputError, LeaderboardError
 
 _PREFETCHES = 8
@@ -38,7 +38,7 @@ _EDGES = {Size.THUMBNAIL: 256, Size.VIEW: 768}
 class Dataset:
     """Safe to share between threads. Nothing is read until it is asked for."""
 
-    def __init__(self, source: Source, cache: Cache) -> None:
+    def __init__(self, source: PairSource, cache: Cache) -> None:
         self.source = source
         self._cache = cache
         self._pairs: dict[tuple[Subset, str], tuple[Pair, ...]] = {}

@@ -6,7 +6,7 @@ from enum import StrEnum
 from leaderboard.crebench.pairs import Choice, Dimension, Label, Pair
 
 
-class Agreement(StrEnum):
+class Consensus(StrEnum):
     UNANIMOUS = "unanimous"
     CONTESTED = "contested"
     CLOSE = "close"
@@ -14,7 +14,7 @@ class Agreement(StrEnum):
     def describes(self, label: Label) -> bool:
         """Contested is anything short of unanimous. Close means that at least two raters differ from the rest."""
         dissent = len(label.votes) - label.support
-        return {Agreement.UNANIMOUS: dissent == 0, Agreement.CONTESTED: dissent > 0, Agreement.CLOSE: dissent > 1}[self]
+        return {Consensus.UNANIMOUS: dissent == 0, Consensus.CONTESTED: dissent > 0, Consensus.CLOSE: dissent > 1}[self]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Filter:
 
     dimension: Dimension = Dimension.OVERALL
     winner: Choice | None = None
-    agreement: Agreement | None = None
+    agreement: Consensus | None = None
     against: bool = False
 
     @property

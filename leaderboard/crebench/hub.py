@@ -14,7 +14,7 @@ from leaderboard import settings
 from leaderboard.crebench import background
 from leaderboard.crebench.cache import Cache
 from leaderboard.crebench.pairs import REPO
-from leaderboard.crebench.sources import MissingFile, Source, Unreachable
+from leaderboard.crebench.sources import MissingFile, PairSource, Unreachable
 
 ANSWER_SECONDS = 4.0
 LABEL_SECONDS = 6.0
@@ -26,7 +26,7 @@ DOWNLOADS = 8
 Result = TypeVar("Result")
 
 
-class Hub(Source):
+class Hub(PairSource):
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         # The client reads this setting only when it is imported.

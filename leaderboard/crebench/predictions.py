@@ -9,7 +9,7 @@ from pathlib import Path
 from leaderboard.crebench.alignment import Choices
 from leaderboard.crebench.pairs import OBJECTS, SIDES, VOTES, Choice, Code, Dimension, Subset, find, image_name
 from leaderboard.errors import InputError
-from leaderboard.tables import Column, Table, csv_text, listed, number, quoted, read_table, whole_number
+from leaderboard.tables import Column, PickedTable, csv_text, listed, number, quoted, read_table, whole_number
 
 _PAIRS = range(Subset.HUMAN.pairs)
 _SHOWN_FAULTS = 6
@@ -29,7 +29,7 @@ _IMAGE = re.compile(r"pair_(?P<pair>[0-9]{1,6})_(?P<side>[01])(?:\.[a-z]{3,4})?"
 _Key = tuple[str, int, int | None]
 
 
-class Kind(StrEnum):
+class PredictionKind(StrEnum):
     SCORES = "scores"
     CHOICES = "choices"
 
@@ -47,16 +47,16 @@ class _Fault(Exception):
     """What is wrong with one row."""
 
 
-def template(kind: Kind) -> str:
+def template(kind: PredictionKind) -> str:
     keys, blanks = [key for object in OBJECTS for key in _keys(object, kind)], [""] * len(Dimension)
-    if kind is Kind.SCORES:
+    if kind is PredictionKind.SCORES:
         return csv_text(["image", *Dimension], ([_spelled(key), *blanks] for key in keys))
     return csv_text(["object", "pair", *Dimension], ([object, pair, *blanks] for object, pair, _ in keys))
 
 
 def read_predictions(path: Path) -> Predictions:
     table = _read(path)
-    kind = Kind.SCORES if table.found & {"image", "side"} else Kind.CHOICES
+    kind = PredictionKind.SCORES if table.found & {"image", "side"} else PredictionKind.CHOICES
     values, notes = _values(table, kind)
     objects = tuple(object for object in OBJECTS if any(key[0] == object for cells in values.values() for key in cells))
     if not objects:
@@ -68,7 +68,7 @@ def read_predictions(path: Path) -> Predictions:
         notes.append(f"it has nothing for {listed(blank)}.")
 
     def choose(cells: Mapping[_Key, float], object: str, pair: int) -> Choice:
-        if kind is Kind.CHOICES:
+        if kind is PredictionKind.CHOICES:
             return VOTES[Code(int(cells[object, pair, None]))]
         a, b = cells[object, pair, 0], cells[object, pair, 1]
         return Choice.TIE if a == b else Choice.A if a > b else Choice.B
@@ -81,7 +81,7 @@ def read_predictions(path: Path) -> Predictions:
     return Predictions(objects, choices, (*table.notes, *(f"{table.name}: {note}" for note in notes)))
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path) -> PickedTable:
     errors = []
     # In this order, because a JSON file's row labels would stand in for a required "image".
     for required in (("object", "pair"), ("image",)):
@@ -94,7 +94,7 @@ def _read(path: Path) -> Table:
     raise InputError(f'{errors[0]} A file of scores needs "image" instead. The templates show both.')
 
 
-def _values(table: Table, kind: Kind) -> tuple[dict[Dimension, dict[_Key, float]], list[str]]:
+def _values(table: PickedTable, kind: PredictionKind) -> tuple[dict[Dimension, dict[_Key, float]], list[str]]:
     """Each filled cell as a score or a `Code`, and notes on how the cells were read."""
     columns = [name.value for name in Dimension if name in table.found] or ["value"]
     if columns[0] not in table.found:
@@ -111,7 +111,7 @@ def _values(table: Table, kind: Kind) -> tuple[dict[Dimension, dict[_Key, float]
         try:
             key = _key(row, kind)
             for column in filter(lambda column: row[column].strip(), columns):
-                value = _score(row[column], commas) if kind is Kind.SCORES else _choice(row[column])
+                value = _score(row[column], commas) if kind is PredictionKind.SCORES else _choice(row[column])
                 for dimension in _dimensions(row, column):
                     if values.setdefault(dimension, {}).setdefault(key, value) != value:
                         raise _Fault(f"{_spelled(key)} is given again, with another value for {dimension}. Keep one.")
@@ -125,7 +125,7 @@ def _values(table: Table, kind: Kind) -> tuple[dict[Dimension, dict[_Key, float]
     notes = []
     if columns == ["value"] and "dimension" not in table.found:
         notes.append(f"its one column of {kind} was used for all four dimensions.")
-    if kind is Kind.CHOICES and any(number(text) is not None for text in texts):
+    if kind is PredictionKind.CHOICES and any(number(text) is not None for text in texts):
         notes.append(
             "numbers were read as in CREBench's label files: 0 is A, 1 is B and -1 is a tie. "
             "The paper's formulas use another coding. Write A, B and tie to leave no doubt."
@@ -133,7 +133,7 @@ def _values(table: Table, kind: Kind) -> tuple[dict[Dimension, dict[_Key, float]
     return values, notes
 
 
-def _key(row: Mapping[str, str], kind: Kind) -> _Key:
+def _key(row: Mapping[str, str], kind: PredictionKind) -> _Key:
     path = row.get("image", "").strip().lower().replace("\\", "/")
     if Subset.LVLM.folder.lower() in path or Subset.LVLM in row.get("subset", "").lower():
         raise _Fault("this belongs to the LVLM subset, whose pairs are different ones. Use CREBench_Human.")
@@ -153,7 +153,7 @@ def _key(row: Mapping[str, str], kind: Kind) -> _Key:
     pair = number(parts["pair"].strip().lower().removeprefix("pair_"))
     if pair is None or pair not in _PAIRS:
         raise _Fault(f"there is no pair {quoted(parts['pair'])}. The human pairs count from 0 to {_PAIRS[-1]}.")
-    if kind is Kind.CHOICES:
+    if kind is PredictionKind.CHOICES:
         return object, int(pair), None
     side = SIDES.index(letter) if (letter := find(parts["side"], SIDES)) else whole_number(parts["side"])
     if side not in (0, 1):
@@ -193,8 +193,8 @@ def _check_complete(name: str, values: Mapping[Dimension, Mapping[_Key, float]],
         raise InputError("\n".join([f"{name} is incomplete.", *lines, "Fill these in, or leave out the whole object."]))
 
 
-def _keys(object: str, kind: Kind) -> list[_Key]:
-    return [(object, pair, side) for pair in _PAIRS for side in ((0, 1) if kind is Kind.SCORES else (None,))]
+def _keys(object: str, kind: PredictionKind) -> list[_Key]:
+    return [(object, pair, side) for pair in _PAIRS for side in ((0, 1) if kind is PredictionKind.SCORES else (None,))]
 
 
 def _spelled(key: _Key) -> str:

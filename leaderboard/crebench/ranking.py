@@ -23,7 +23,7 @@ class Appearance:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ImageStanding:
     rank: int
     appearances: tuple[Appearance, ...]
     wins: int
@@ -46,7 +46,7 @@ def win_rate(appearances: Sequence[Appearance], dimension: Dimension) -> float:
     return sum(seen.wins(dimension) for seen in appearances) / votes
 
 
-def rank_images(pairs: Sequence[Pair], identities: Mapping[str, str], dimension: Dimension) -> list[Standing]:
+def rank_images(pairs: Sequence[Pair], identities: Mapping[str, str], dimension: Dimension) -> list[ImageStanding]:
     """Best first. Equal rates share a rank, and each interval resamples that image's pairs."""
     images = sorted(distinct_images(pairs, identities), key=lambda image: -win_rate(image, dimension))
     rates = [win_rate(image, dimension) for image in images]
@@ -55,5 +55,5 @@ def rank_images(pairs: Sequence[Pair], identities: Mapping[str, str], dimension:
         wins = [seen.wins(dimension) for seen in image]
         votes = [len(seen.pair.labels[dimension].votes) for seen in image]
         estimate = pooled_mean(wins, votes, (0, 1))
-        standings.append(Standing(rates.index(rate) + 1, tuple(image), sum(wins), sum(votes), estimate))
+        standings.append(ImageStanding(rates.index(rate) + 1, tuple(image), sum(wins), sum(votes), estimate))
     return standings

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from leaderboard.crebench.pairs import OBJECTS, Code, Subset
-from leaderboard.crebench.sources import MissingFile, Source
+from leaderboard.crebench.sources import MissingFile, PairSource
 
 DESIGNS = 7
 PAIRS = 14
@@ -26,7 +26,7 @@ _OUTLINES = {
 }
 
 
-class Sample(Source):
+class Sample(PairSource):
     synthetic = True
     title = "the synthetic sample"
 

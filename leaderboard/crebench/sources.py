@@ -22,7 +22,7 @@ class Unreachable(LeaderboardError):
     """The source cannot be asked just now."""
 
 
-class Source(ABC):
+class PairSource(ABC):
     """Files are named by their path inside the dataset. No message names a path of this machine: pages show them."""
 
     synthetic = False
@@ -64,7 +64,7 @@ class Source(ABC):
         raise unreachable or MissingFile(f"{names[0]} is not in {self.title}. Add it, or choose another object.")
 
 
-class LocalCopy(Source):
+class LocalCopy(PairSource):
     """A whole or partial download of the dataset. It is never topped up from the Hub, whose revision may differ."""
 
     title = "the local copy"

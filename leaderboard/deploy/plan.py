@@ -21,7 +21,7 @@ _PART = r"(?!.*(--|\.\.))\w([\w.-]{0,94}\w)?"
 
 
 @dataclass(frozen=True)
-class Order:
+class DeployOptions:
     """An empty value in `variables` removes that setting. `key` uploads or removes the operator's, unless None."""
 
     space: str
@@ -55,7 +55,7 @@ class Deployment:
             on_step(step.words)
 
 
-def plan(order: Order, *, dry_run: bool = False) -> Deployment:
+def plan(order: DeployOptions, *, dry_run: bool = False) -> Deployment:
     _check(order)
     hub, name, sdk = client(), order.space, "static" if order.static else "gradio"
     notes, user, found = [], "", None
@@ -85,7 +85,7 @@ def plan(order: Order, *, dry_run: bool = False) -> Deployment:
     return Deployment(address, tuple(files), tuple(steps), tuple(notes), order.static and space.ours is None)
 
 
-def _check(order: Order) -> None:
+def _check(order: DeployOptions) -> None:
     for what, name in (("Space", order.space), ("bucket", order.bucket)):
         parts = (name or "").split("/")
         if name is not None and (len(parts) != 2 or not all(re.fullmatch(_PART, part, re.ASCII) for part in parts)):
@@ -118,7 +118,7 @@ def _check_ours(name: str, space: Space, sdk: str) -> None:
         )
 
 
-def _variables(order: Order, space: Space, user: str) -> dict[str, str]:
+def _variables(order: DeployOptions, space: Space, user: str) -> dict[str, str]:
     """The settings that the Space will have: its own, changed as ordered."""
     merged = {_HOME: _MOUNT, _ADMINS: user, **space.variables, **order.variables}
     variables = {name: value for name, value in merged.items() if value or order.variables.get(name) is None}
@@ -137,7 +137,7 @@ def _variables(order: Order, space: Space, user: str) -> dict[str, str]:
     return {name: value for name, value in variables.items() if name not in space.secrets or name == _HOME}
 
 
-def _storage(hub: HfApi, order: Order, space: Space, home: str, asking: bool) -> Iterator[Step]:
+def _storage(hub: HfApi, order: DeployOptions, space: Space, home: str, asking: bool) -> Iterator[Step]:
     if not PurePosixPath(home).is_absolute() or _HOME in space.secrets:
         raise InputError(
             f"{order.space} needs {_HOME} as a variable that holds an absolute path. Correct or remove it."
@@ -167,7 +167,7 @@ def _storage(hub: HfApi, order: Order, space: Space, home: str, asking: bool) ->
         yield Step(f"mount {bucket} at {path}", partial(hub.set_space_volumes, order.space, volumes))
 
 
-def _settings(hub: HfApi, order: Order, space: Space, variables: Mapping[str, str]) -> Iterator[Step]:
+def _settings(hub: HfApi, order: DeployOptions, space: Space, variables: Mapping[str, str]) -> Iterator[Step]:
     """Each change restarts the Space, so what is already right is left alone."""
     name = order.space
     if order.key is False and _KEY in space.secrets:
@@ -183,7 +183,7 @@ def _settings(hub: HfApi, order: Order, space: Space, variables: Mapping[str, st
         )
 
 
-def _notes(order: Order, space: Space, variables: Mapping[str, str]) -> Iterator[str]:
+def _notes(order: DeployOptions, space: Space, variables: Mapping[str, str]) -> Iterator[str]:
     policy = Policy.from_variables(variables)
     has_key = _KEY in space.secrets if order.key is None else order.key
     needs = {"--upload-key": has_key, "--sponsored": policy.sponsored, "--daily-cap": policy.daily_cap}

@@ -60,7 +60,7 @@ def _plain(text: str) -> str:
     return clean_answer(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def _problems(file: tables.Table, table: Table, needed: Sequence[int], texts: Mapping[int, str]) -> Iterator[str]:
+def _problems(file: tables.PickedTable, table: Table, needed: Sequence[int], texts: Mapping[int, str]) -> Iterator[str]:
     questions = compare_questions(file, table.cases, table.left_out)
     if wrong := [*questions.misplaced, *questions.strange]:
         yield (
@@ -89,11 +89,11 @@ def _problems(file: tables.Table, table: Table, needed: Sequence[int], texts: Ma
         yield f"the description is longer than {MAX_ANSWER_CHARS:,} characters in {cases_named(long)}. Shorten it."
 
 
-def _stated(file: tables.Table, column: str) -> set[str]:
+def _stated(file: tables.PickedTable, column: str) -> set[str]:
     return {" ".join(row.get(column, "").split()) for row in file.rows} - {""}
 
 
-def _kind(file: tables.Table, given: InputMode | None) -> InputMode:
+def _kind(file: tables.PickedTable, given: InputMode | None) -> InputMode:
     stated = {word.lower() for word in _stated(file, "input_mode")}
     if len(stated) > 1 or not stated <= set(KINDS):
         raise InputError(
@@ -108,7 +108,7 @@ def _kind(file: tables.Table, given: InputMode | None) -> InputMode:
     return kind
 
 
-def _describer(file: tables.Table, given: str | None) -> str:
+def _describer(file: tables.PickedTable, given: str | None) -> str:
     if given is not None:
         return checked_name(given, "describer’s name")
     stated = _stated(file, "describer")

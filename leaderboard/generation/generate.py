@@ -48,7 +48,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Job:
+class Generation:
     """An answer takes one request a case, and a description one for each of the case's images."""
 
     model: Model
@@ -95,7 +95,7 @@ def failed(reply: llm.Reply) -> bool:
     return reply.finish is llm.Finish.REFUSED or not clean_answer(reply.text)
 
 
-def answering(model: Model, cases: Sequence[Case], shown: InputMode | Descriptions) -> Job:
+def answering(model: Model, cases: Sequence[Case], shown: InputMode | Descriptions) -> Generation:
     """`shown` is the descriptions, or else the vision or the blind mode."""
     notes = []
     if shown is not InputMode.BLIND and (bare := [case.index for case in cases if not case.images]):
@@ -103,7 +103,7 @@ def answering(model: Model, cases: Sequence[Case], shown: InputMode | Descriptio
     if isinstance(shown, InputMode):
         seeing = shown is InputMode.VISION
         requests = {case: (model.request(case.question, case.images if seeing else ()),) for case in cases}
-        return Job(model, Product.ANSWER, shown, "", requests, tuple(notes))
+        return Generation(model, Product.ANSWER, shown, "", requests, tuple(notes))
 
     def text(case: Case) -> str:
         if not case.images:
@@ -111,10 +111,10 @@ def answering(model: Model, cases: Sequence[Case], shown: InputMode | Descriptio
         return _prompts()["answer"].format(description=shown.texts[case.index], question=case.question)
 
     requests = {case: (model.request(text(case)),) for case in cases}
-    return Job(model, Product.ANSWER, shown.kind, shown.describer, requests, (*shown.notes, *notes))
+    return Generation(model, Product.ANSWER, shown.kind, shown.describer, requests, (*shown.notes, *notes))
 
 
-def describing(model: Model, cases: Sequence[Case], kind: InputMode) -> Job:
+def describing(model: Model, cases: Sequence[Case], kind: InputMode) -> Generation:
     def request(case: Case, number: int, image: str) -> llm.Request:
         text = _prompts()[kind].format(question=case.question, number=number, count=len(case.images))
         return model.request(text, (image,))
@@ -126,10 +126,10 @@ def describing(model: Model, cases: Sequence[Case], kind: InputMode) -> Job:
     }
     if not requests:
         raise InputError("The table has no images to describe. Pass a --dataset that holds them.")
-    return Job(model, Product.DESCRIPTION, kind, model.name, requests)
+    return Generation(model, Product.DESCRIPTION, kind, model.name, requests)
 
 
-def collect(job: Job, sending: Sending, *, retry_failed: bool = False) -> Collected:
+def collect(job: Generation, sending: Sending, *, retry_failed: bool = False) -> Collected:
     """Make the calls that are missing."""
     try:
         with sending.holding(f"generation-{job.folder.name}"):
@@ -144,7 +144,7 @@ def collect(job: Job, sending: Sending, *, retry_failed: bool = False) -> Collec
         ) from error
 
 
-def _ask(job: Job, sending: Sending, log: ReplyLog, retry_failed: bool) -> Collected:
+def _ask(job: Generation, sending: Sending, log: ReplyLog, retry_failed: bool) -> Collected:
     # Read under the lock: another process can have made the calls since they were counted.
     replies, total = job.stored(), len(job.calls)
     requests = job.to_make(replies, retry_failed=retry_failed)

@@ -14,7 +14,7 @@ from leaderboard.creation.cases import Case
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import write_atomic
-from leaderboard.generation.generate import Collected, Job, Model, Product, failed
+from leaderboard.generation.generate import Collected, Generation, Model, Product, failed
 from leaderboard.store.derive import usage
 from leaderboard.store.records import Usage
 from leaderboard.tables import Column, listed, read_table, whole_number
@@ -24,7 +24,7 @@ _WORST_FIRST = (llm.Finish.TOO_LONG, llm.Finish.REFUSED, llm.Finish.CUT_OFF, llm
 
 
 @dataclass(frozen=True)
-class Row:
+class GeneratedRow:
     case: Case
     text: str
     finish: llm.Finish
@@ -35,9 +35,9 @@ class Row:
 class Generated:
     """`rows` are the cases that have all their replies."""
 
-    job: Job
+    job: Generation
     collected: Collected
-    rows: tuple[Row, ...]
+    rows: tuple[GeneratedRow, ...]
 
     @property
     def stopped(self) -> str | None:
@@ -136,7 +136,7 @@ class Generated:
         }
 
 
-def assemble(job: Job, collected: Collected) -> Generated:
+def assemble(job: Generation, collected: Collected) -> Generated:
     rows = (
         _row(job, case, [collected.replies[request.key][-1].reply for request in requests])
         for case, requests in job.requests.items()
@@ -145,13 +145,13 @@ def assemble(job: Job, collected: Collected) -> Generated:
     return Generated(job, collected, tuple(rows))
 
 
-def _row(job: Job, case: Case, replies: Sequence[llm.Reply]) -> Row:
+def _row(job: Generation, case: Case, replies: Sequence[llm.Reply]) -> GeneratedRow:
     finish = min((reply.finish for reply in replies), key=_WORST_FIRST.index)
     text = replies[0].text if job.product is Product.ANSWER else _description(replies)
     if len(cleaned := clean_answer(text)) > MAX_ANSWER_CHARS:  # One such text would get the whole file refused.
         text, finish = cleaned[:MAX_ANSWER_CHARS], llm.Finish.CUT_OFF
     changes = {*chosen_departures(job.model), *(change for reply in replies for change in reply.adapted)}
-    return Row(case, text, finish, tuple(sorted(changes)))
+    return GeneratedRow(case, text, finish, tuple(sorted(changes)))
 
 
 def _description(replies: Sequence[llm.Reply]) -> str:
@@ -186,7 +186,7 @@ def check_output(path: Path, inputs: Sequence[Path]) -> None:
         )
 
 
-def check_replaceable(path: Path, job: Job) -> None:
+def check_replaceable(path: Path, job: Generation) -> None:
     """A preview must not take the place of a whole file, nor answers that of descriptions."""
     columns = [Column("index"), *(Column(name, required=False) for name in _COLUMNS.values())]
     try:

@@ -14,11 +14,11 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.llm import pacing, wire
 from leaderboard.llm.budget import Budget, cap_reached, worst_case
 from leaderboard.llm.calls import Outcome, Reply, Request
+from leaderboard.llm.delivery import STRIKES, Delivery, counted
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import FINISHES, Fault, FaultError, Kind, diagnose
-from leaderboard.llm.journal import Entry, Journal
+from leaderboard.llm.faults import FINISHES, Fault, FaultError, FaultKind, diagnose
+from leaderboard.llm.journal import Journal, SubmittedBatch
 from leaderboard.llm.prices import Price
-from leaderboard.llm.sending import STRIKES, Sending, counted
 
 if TYPE_CHECKING:
     from openai.types import Batch
@@ -48,23 +48,23 @@ def send_batch(
     reply, and it collects what was submitted. Only one caller at a time may use a journal.
     """
     price = price and Price(price.input * BATCH_DISCOUNT, price.output * BATCH_DISCOUNT)
-    sending = Sending(endpoint, requests, on_reply, price, budget, cancel, on_notice)
+    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice)
     book = Journal(journal)
     for entry in book.entries():
-        if sending.unanswered.keys().isdisjoint(entry.keys):
+        if delivery.unanswered.keys().isdisjoint(entry.keys):
             book.remove(entry)
     if requests:
-        with sending.catching_ctrl_c(), closing(_Batches(sending, book)) as batches:
+        with delivery.catching_ctrl_c(), closing(_Batches(delivery, book)) as batches:
             batches.run()
-    return sending.outcome()
+    return delivery.outcome()
 
 
 class _Batches:
-    def __init__(self, sending: Sending, journal: Journal) -> None:
+    def __init__(self, delivery: Delivery, journal: Journal) -> None:
         from leaderboard.llm.batch_api import BatchAPI
 
-        self.sending, self.journal, self.api = sending, journal, BatchAPI(sending)
-        self.running: dict[str, Entry] = {}  # By batch id.
+        self.delivery, self.journal, self.api = delivery, journal, BatchAPI(delivery)
+        self.running: dict[str, SubmittedBatch] = {}  # By batch id.
         self.reserved: dict[str, float] = {}  # By request key.
         self.queue: deque[Request] = deque()
         self.failures: Counter[str] = Counter()
@@ -75,58 +75,58 @@ class _Batches:
     def close(self) -> None:
         self.api.close()
         for reserved in self.reserved.values():  # The server goes on with these, and will bill them.
-            self.sending.settle(reserved, reserved)
+            self.delivery.settle(reserved, reserved)
 
     def run(self) -> None:
-        sending = self.sending
+        delivery = self.delivery
         try:
             self._resume()
             wait = pacing.WAITS.poll
-            while not sending.cancelled() and (self.running or (self.queue and not sending.stopped)):
+            while not delivery.cancelled() and (self.running or (self.queue and not delivery.stopped)):
                 self._submit_all()
-                if self.running and sending.sleep(wait):
+                if self.running and delivery.sleep(wait):
                     wait = pacing.WAITS.poll if self._poll() else min(2 * wait, pacing.WAITS.longest_retry)
         except FaultError as error:
-            if not sending.cancelled():
-                sending.stop(str(error))
-        if sending.cancelled():
+            if not delivery.cancelled():
+                delivery.stop(str(error))
+        if delivery.cancelled():
             left = "Stopped waiting. The batches go on: resume to collect them."
-            sending.stop(left if self.journal.entries() else "Cancelled. Resume to make the remaining calls.")
+            delivery.stop(left if self.journal.entries() else "Cancelled. Resume to make the remaining calls.")
 
     def _resume(self) -> None:
-        sending = self.sending
+        delivery = self.delivery
         for entry in self.journal.entries():
-            if (entry.host, entry.model) != (sending.endpoint.host, sending.endpoint.model):
+            if (entry.host, entry.model) != (delivery.endpoint.host, delivery.endpoint.model):
                 raise self._out_of_reach(entry, f"A batch for {entry.model} is waiting at {entry.host}.")
-            sending.dialect = entry.dialect
+            delivery.dialect = entry.dialect
             # The pause lets a creation that was on its way when the last process died take effect.
-            if batch_id := entry.batch_id or (sending.sleep(pacing.WAITS.poll) and self.api.find(entry)):
+            if batch_id := entry.batch_id or (delivery.sleep(pacing.WAITS.poll) and self.api.find(entry)):
                 self._track(entry, batch_id)
-            elif sending.cancelled():
+            elif delivery.cancelled():
                 return
             else:
                 self._forget(entry)
         submitted = {key for entry in self.running.values() for key in entry.keys}
-        for key, request in sending.unanswered.items():
+        for key, request in delivery.unanswered.items():
             if key not in submitted:
                 self.queue.append(request)
             elif not self._reserve(request):
                 self.over_cap = True
 
     def _reserve(self, request: Request) -> bool:
-        worst = worst_case(request, self.sending.price)
-        if fits := self.sending.reserve(worst):
+        worst = worst_case(request, self.delivery.price)
+        if fits := self.delivery.reserve(worst):
             self.reserved[request.key] = worst
         return fits
 
     def _settle(self, key: str, spent: float | None = None) -> None:
         if key in self.reserved or spent:
-            self.sending.settle(self.reserved.pop(key, 0.0), spent or 0.0)
+            self.delivery.settle(self.reserved.pop(key, 0.0), spent or 0.0)
 
     def _submit_all(self) -> None:
-        sending = self.sending
-        host, model = sending.endpoint.host, sending.endpoint.model
-        while self.queue and not (sending.stopped or sending.cancelled() or (self.over_cap and self.running)):
+        delivery = self.delivery
+        host, model = delivery.endpoint.host, delivery.endpoint.model
+        while self.queue and not (delivery.stopped or delivery.cancelled() or (self.over_cap and self.running)):
             with tempfile.TemporaryFile() as file:
                 keys: list[str] = []
                 entry = None
@@ -135,13 +135,13 @@ class _Batches:
                     if not keys:
                         return
                     file_id, uploaded = self.api.upload(file)
-                    entry = Entry(host, model, sending.dialect, file_id, uploaded, tuple(keys))
+                    entry = SubmittedBatch(host, model, delivery.dialect, file_id, uploaded, tuple(keys))
                     self._create(entry)
                 except LeaderboardError as error:
                     if isinstance(error, FaultError) and error.fault.status in {404, 405}:
-                        sending.stop(f"{host} has no Batch API at this address. Check it, or send the calls directly.")
-                    elif not sending.cancelled():
-                        sending.stop(str(error))
+                        delivery.stop(f"{host} has no Batch API at this address. Check it, or send the calls directly.")
+                    elif not delivery.cancelled():
+                        delivery.stop(str(error))
                 finally:
                     if not (entry and self.journal.path(entry).exists()):
                         for key in keys:
@@ -149,16 +149,18 @@ class _Batches:
 
     def _fill(self, file: IO[bytes], keys: list[str]) -> None:
         """Move as many requests from the queue to the file as the limits and the cap allow."""
-        sending = self.sending
+        delivery = self.delivery
         waiting = sum(len(entry.keys) for entry in self.running.values())
         most = MAX_REQUESTS if self.room is None else min(MAX_REQUESTS, self.room - waiting)
         while self.queue and len(keys) < most:
             request = self.queue[0]
             head = json.dumps({"custom_id": request.key, "method": "POST", "url": wire.ROUTE})[:-1].encode()
-            line = b'%b,"body":%b}\n' % (head, wire.encode(request, sending.endpoint.model, sending.dialect))
+            line = b'%b,"body":%b}\n' % (head, wire.encode(request, delivery.endpoint.model, delivery.dialect))
             if len(line) > MAX_BYTES:
                 self.queue.popleft()
-                sending.given_up = Fault(Kind.TOO_LONG, "A request is larger than a batch may be.", "Send it directly.")
+                delivery.given_up = Fault(
+                    FaultKind.TOO_LONG, "A request is larger than a batch may be.", "Send it directly."
+                )
             elif file.tell() + len(line) > MAX_BYTES:
                 return
             elif self._reserve(request):
@@ -166,10 +168,10 @@ class _Batches:
                 file.write(line)
             else:
                 if not (keys or self.running):
-                    sending.stop(cap_reached(worst_case(request, sending.price)))
+                    delivery.stop(cap_reached(worst_case(request, delivery.price)))
                 return
 
-    def _create(self, entry: Entry) -> None:
+    def _create(self, entry: SubmittedBatch) -> None:
         self.journal.write(entry)
         try:
             self._track(entry, self.api.create(entry))
@@ -178,13 +180,13 @@ class _Batches:
             if status in {404, 405} or (400 <= status < 500 and not self.api.find(entry)):
                 self._forget(entry)
             raise
-        self.sending.notice(f"Submitted a batch of {counted(len(entry.keys))}. It may take up to 24 hours.")
+        self.delivery.notice(f"Submitted a batch of {counted(len(entry.keys))}. It may take up to 24 hours.")
 
-    def _track(self, entry: Entry, batch_id: str) -> None:
+    def _track(self, entry: SubmittedBatch, batch_id: str) -> None:
         self.running[batch_id] = replace(entry, batch_id=batch_id)
         self.journal.write(self.running[batch_id])
 
-    def _forget(self, entry: Entry) -> None:
+    def _forget(self, entry: SubmittedBatch) -> None:
         self.journal.remove(entry)
         self.api.discard(entry.file_id)
 
@@ -205,68 +207,68 @@ class _Batches:
                 raise
         if total := sum(len(entry.keys) for entry in self.running.values()):
             progress = f"Waiting for batches: {done:,} of {counted(total)} done."
-            self.sending.notice(progress, once=progress)
+            self.delivery.notice(progress, once=progress)
         return len(self.running) < before
 
-    def _collect(self, batch: "Batch", entry: Entry) -> None:
-        sending = self.sending
-        left = {key: sending.unanswered[key] for key in entry.keys if key in sending.unanswered}
+    def _collect(self, batch: "Batch", entry: SubmittedBatch) -> None:
+        delivery = self.delivery
+        left = {key: delivery.unanswered[key] for key in entry.keys if key in delivery.unanswered}
         faults: dict[str, Fault] = {}
         for line in self.api.results(batch):
             match line:
                 case {"custom_id": str(key), "response": {"status_code": int(status), "body": body}} if key in left:
-                    if reply := wire.decode(body, left[key], sending.endpoint, entry.dialect, sending.price):
+                    if reply := wire.decode(body, left[key], delivery.endpoint, entry.dialect, delivery.price):
                         self.proven = True
                         self._deliver(entry, left.pop(key), reply)
                     else:
-                        faults[key] = diagnose(status, body or line, {}, sending.endpoint, entry.dialect)
+                        faults[key] = diagnose(status, body or line, {}, delivery.endpoint, entry.dialect)
                 case {"custom_id": str(key), "error": dict()} if key in left:
-                    faults[key] = diagnose(None, line, {}, sending.endpoint, entry.dialect)
+                    faults[key] = diagnose(None, line, {}, delivery.endpoint, entry.dialect)
         turned_away = [fault for fault in faults.values() if fault.kind in FINISHES]
         if not self.proven and len(turned_away) >= STRIKES:
-            sending.stop(f"Every call is failing. {turned_away[0]}")
+            delivery.stop(f"Every call is failing. {turned_away[0]}")
         whole = self._fault_of(batch, entry)
         for key, request in left.items():
             fault = faults.get(key, whole)
             self._settle(key, self.reserved.get(key) if fault.maybe_billed else None)
             if fault.kind not in FINISHES:
                 self._handle(request, fault)
-            elif not sending.stopped:
-                sending.notice(fault.cause, once=fault.kind.name)
-                reply = wire.turned_away(FINISHES[fault.kind], sending.endpoint, entry.dialect, sending.price)
+            elif not delivery.stopped:
+                delivery.notice(fault.cause, once=fault.kind.name)
+                reply = wire.turned_away(FINISHES[fault.kind], delivery.endpoint, entry.dialect, delivery.price)
                 self._deliver(entry, request, reply)
         self._forget(entry)
 
-    def _fault_of(self, batch: "Batch", entry: Entry) -> Fault:
+    def _fault_of(self, batch: "Batch", entry: SubmittedBatch) -> Fault:
         """Why the batch has no word on some of its requests."""
-        endpoint = self.sending.endpoint
+        endpoint = self.delivery.endpoint
         if batch.status == "cancelled":
-            self.sending.stop(f"{batch.id} was cancelled at {entry.host}. Resume to submit its remaining calls again.")
+            self.delivery.stop(f"{batch.id} was cancelled at {entry.host}. Resume to submit its remaining calls again.")
         if batch.status != "failed" or not (batch.errors and batch.errors.data):
-            return Fault(Kind.BROKEN, f"{batch.id} ended as {batch.status} without them.")
+            return Fault(FaultKind.BROKEN, f"{batch.id} ended as {batch.status} without them.")
         problem = batch.errors.data[0]
         fault = diagnose(None, {"error": problem.to_dict()}, {}, endpoint, entry.dialect)
         if problem.code == _QUEUE_FULL and (waiting := sum(len(each.keys) for each in self.running.values())) > 1:
             self.room = min(self.room or waiting, waiting // 2)
-            self.sending.notice("The account's batch queue is full: sending fewer calls at a time.", once=_QUEUE_FULL)
-            return replace(fault, kind=Kind.ADAPT, change={})
-        return fault if fault.kind is Kind.ADAPT else replace(fault, kind=Kind.FATAL)
+            self.delivery.notice("The account's batch queue is full: sending fewer calls at a time.", once=_QUEUE_FULL)
+            return replace(fault, kind=FaultKind.ADAPT, change={})
+        return fault if fault.kind is FaultKind.ADAPT else replace(fault, kind=FaultKind.FATAL)
 
     def _handle(self, request: Request, fault: Fault) -> None:
-        if fault.kind is Kind.ADAPT and "base" not in fault.change:
-            self.sending.adapt(fault)
+        if fault.kind is FaultKind.ADAPT and "base" not in fault.change:
+            self.delivery.adapt(fault)
             self.queue.append(request)
-        elif fault.kind is Kind.FATAL:
-            self.sending.stop(str(fault))
-        elif fault.kind is Kind.REJECTED or self.failures[request.key] + 1 >= _TRIES:
-            self.sending.given_up = fault
+        elif fault.kind is FaultKind.FATAL:
+            self.delivery.stop(str(fault))
+        elif fault.kind is FaultKind.REJECTED or self.failures[request.key] + 1 >= _TRIES:
+            self.delivery.given_up = fault
         else:
             self.failures[request.key] += 1
             self.queue.append(request)
 
-    def _deliver(self, entry: Entry, request: Request, reply: Reply) -> None:
+    def _deliver(self, entry: SubmittedBatch, request: Request, reply: Reply) -> None:
         try:
-            again = self.sending.deliver(request, reply)
+            again = self.delivery.deliver(request, reply)
         finally:
             self._settle(request.key, reply.cost)
         if again:
@@ -274,6 +276,6 @@ class _Batches:
             self.journal.mark_taken(entry, request.key)
             self.queue.append(request)
 
-    def _out_of_reach(self, entry: Entry, cause: str) -> FaultError:
+    def _out_of_reach(self, entry: SubmittedBatch, cause: str) -> FaultError:
         fix = f"Use the address and key that submitted it, or delete {self.journal.path(entry)} to pay for it again."
-        return FaultError(Fault(Kind.FATAL, cause, fix))
+        return FaultError(Fault(FaultKind.FATAL, cause, fix))

@@ -12,10 +12,10 @@ from openai.types import Batch
 
 from leaderboard.llm import wire
 from leaderboard.llm.client import Client, tls_context
-from leaderboard.llm.faults import PASSING, FaultError, Kind
-from leaderboard.llm.journal import Entry
+from leaderboard.llm.delivery import Delivery
+from leaderboard.llm.faults import PASSING, FaultError, FaultKind
+from leaderboard.llm.journal import SubmittedBatch
 from leaderboard.llm.pacing import backoff, duration
-from leaderboard.llm.sending import Sending
 
 _T = TypeVar("_T")
 _TRIES = 8
@@ -28,9 +28,9 @@ _ERRORS = (openai.APIError, httpx2.HTTPError, ValueError, AttributeError)
 class BatchAPI:
     """Each method raises FaultError once it has given up."""
 
-    def __init__(self, sending: Sending) -> None:
-        self._sending = sending
-        self._client = Client(sending.endpoint, tls_context())
+    def __init__(self, delivery: Delivery) -> None:
+        self._sending = delivery
+        self._client = Client(delivery.endpoint, tls_context())
         self._reached = False
 
     def close(self) -> None:
@@ -46,7 +46,7 @@ class BatchAPI:
 
         return self._retrying(call, may_move=not self._reached)
 
-    def create(self, entry: Entry) -> str:
+    def create(self, entry: SubmittedBatch) -> str:
         """Start a batch. A try that seemed to fail may have started it, so each later try looks first."""
         tries = itertools.count()
 
@@ -58,7 +58,7 @@ class BatchAPI:
 
         return self._retrying(call)
 
-    def find(self, entry: Entry) -> str | None:
+    def find(self, entry: SubmittedBatch) -> str | None:
         """The id of the batch that was made from the entry's file, if any was."""
         return self._retrying(lambda sdk: _find(sdk, entry))
 
@@ -82,26 +82,26 @@ class BatchAPI:
             self._client.sdk(self._sending.dialect).files.delete(file_id, timeout=10)
 
     def _retrying(self, call: Callable[[openai.OpenAI], _T], *, may_move: bool = False) -> _T:
-        sending, failures = self._sending, 0
+        delivery, failures = self._sending, 0
         while True:
             try:
-                result = call(self._client.sdk(sending.dialect))
+                result = call(self._client.sdk(delivery.dialect))
             except _ERRORS as error:
-                fault = self._client.explain(error, sending.dialect)
+                fault = self._client.explain(error, delivery.dialect)
             else:
                 self._reached = True
                 return result
             if may_move and "base" in fault.change:
-                sending.adapt(fault)
+                delivery.adapt(fault)
                 continue
             failures += 1
             tries = _TRIES if self._reached or fault.status else _TRIES_AT_FIRST
-            if fault.kind not in {*PASSING, Kind.RATE_LIMIT} or failures >= tries:
+            if fault.kind not in {*PASSING, FaultKind.RATE_LIMIT} or failures >= tries:
                 raise FaultError(fault)
             wait = backoff(failures) if fault.wait is None else fault.wait
             if wait >= 2:
-                sending.notice(f"{fault.cause} Trying again in {duration(wait)}.")
-            if not sending.sleep(wait):
+                delivery.notice(f"{fault.cause} Trying again in {duration(wait)}.")
+            if not delivery.sleep(wait):
                 raise FaultError(fault)
 
 
@@ -111,7 +111,7 @@ def _given(value: str | None) -> str:
     return value
 
 
-def _find(sdk: openai.OpenAI, entry: Entry) -> str | None:
+def _find(sdk: openai.OpenAI, entry: SubmittedBatch) -> str | None:
     page = sdk.batches.list(limit=100)
     if page.data is None:
         raise ValueError("not a list of batches")

@@ -10,7 +10,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.llm import wire
 from leaderboard.llm.calls import Reply, Request
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import Fault, Kind, diagnose
+from leaderboard.llm.faults import Fault, FaultKind, diagnose
 from leaderboard.llm.prices import Price
 from leaderboard.llm.wire import Dialect
 
@@ -82,10 +82,10 @@ class Client:
                 fix += " A proxy is set: check it, or list the server in NO_PROXY."
             if "CERTIFICATE" in str(cause).upper():
                 fix = "If you trust the server, name its certificate authority's file in SSL_CERT_FILE."
-            return Fault(Kind.UNREACHABLE, f"{host} cannot be reached ({self.endpoint.redact(str(cause))}).", fix)
+            return Fault(FaultKind.UNREACHABLE, f"{host} cannot be reached ({self.endpoint.redact(str(cause))}).", fix)
         if isinstance(cause, httpx2.TimeoutException):
-            return Fault(Kind.TIMEOUT, f"{host} did not answer in time.", maybe_billed=True)
-        return Fault(Kind.BROKEN, f"{host} dropped the connection or garbled its response.", maybe_billed=True)
+            return Fault(FaultKind.TIMEOUT, f"{host} did not answer in time.", maybe_billed=True)
+        return Fault(FaultKind.BROKEN, f"{host} dropped the connection or garbled its response.", maybe_billed=True)
 
     def _authorise(self, request: httpx2.Request) -> None:
         key = self.endpoint.api_key

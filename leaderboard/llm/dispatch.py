@@ -10,11 +10,11 @@ from leaderboard.errors import InputError
 from leaderboard.llm import wire
 from leaderboard.llm.budget import Budget, cap_reached, worst_case
 from leaderboard.llm.calls import Outcome, Reply, Request
+from leaderboard.llm.delivery import STRIKES, TICK, Delivery
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import FINISHES, PASSING, Fault, Kind
+from leaderboard.llm.faults import FINISHES, PASSING, Fault, FaultKind
 from leaderboard.llm.pacing import MAX_CONCURRENCY, OPENING, Pacer, backoff, duration
 from leaderboard.llm.prices import Price
-from leaderboard.llm.sending import STRIKES, TICK, Sending
 from leaderboard.llm.workers import Attempt, Done, Workers
 
 _TRIES = 5
@@ -44,18 +44,18 @@ def send(
     for number in (concurrency, max_concurrency):
         if number is not None and not 1 <= number <= _MOST_THREADS:
             raise InputError(f"Concurrency is {number}. Give a number from 1 to {_MOST_THREADS:,}.")
-    sending = Sending(endpoint, requests, on_reply, price, budget, cancel, on_notice)
+    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice)
     if requests:
-        with sending.catching_ctrl_c():
-            _Dispatcher(sending, Pacer(concurrency, max_concurrency)).run()
-    return sending.outcome()
+        with delivery.catching_ctrl_c():
+            _Dispatcher(delivery, Pacer(concurrency, max_concurrency)).run()
+    return delivery.outcome()
 
 
 class _Dispatcher:
-    def __init__(self, sending: Sending, pacer: Pacer) -> None:
-        self.sending, self.pacer = sending, pacer
-        self.workers = Workers(sending.endpoint, sending.price)
-        self.queue = deque(sending.unanswered.values())
+    def __init__(self, delivery: Delivery, pacer: Pacer) -> None:
+        self.delivery, self.pacer = delivery, pacer
+        self.workers = Workers(delivery.endpoint, delivery.price)
+        self.queue = deque(delivery.unanswered.values())
         self.resting: list[tuple[float, Request]] = []  # Failed calls, with the time of their next try.
         self.failures: Counter[str] = Counter()
         self.failing_since: dict[str, float] = {}
@@ -73,7 +73,7 @@ class _Dispatcher:
 
     def run(self) -> None:
         try:
-            while self.workers.in_flight or (not self.sending.stopped and (self.queue or self.resting or self.held)):
+            while self.workers.in_flight or (not self.delivery.stopped and (self.queue or self.resting or self.held)):
                 try:
                     self._step()
                 except Exception as error:
@@ -81,28 +81,28 @@ class _Dispatcher:
         finally:
             self.workers.close()
             for attempt in self.workers.in_flight:
-                self.sending.settle(attempt.reserved, attempt.reserved)
+                self.delivery.settle(attempt.reserved, attempt.reserved)
         if self.error:
             raise self.error
 
     def _abort(self, error: Exception) -> None:
         """A hook raised. The replies in flight are still offered to it, in case it can save them."""
         self.error = self.error or error
-        self.sending.stop(str(error) or repr(error))
+        self.delivery.stop(str(error) or repr(error))
 
     def _step(self) -> None:
-        sending = self.sending
-        if sending.cancelled():
-            sending.stop("Cancelled. Resume to make the remaining calls.")
+        delivery = self.delivery
+        if delivery.cancelled():
+            delivery.stop("Cancelled. Resume to make the remaining calls.")
             if waiting := len(self.workers.in_flight):
-                leave = " Press Ctrl-C again to abandon them." if sending.interrupted else ""
-                sending.notice(f"Stopping: waiting for the calls in flight ({waiting}).{leave}", once="cancel")
+                leave = " Press Ctrl-C again to abandon them." if delivery.interrupted else ""
+                delivery.notice(f"Stopping: waiting for the calls in flight ({waiting}).{leave}", once="cancel")
         now = time.monotonic()
-        if not sending.stopped:
+        if not delivery.stopped:
             self._launch(now)
         if not (self.workers.in_flight or self.queue or self.resting):
             self._trust({False, True})  # Too few were turned away to blame the server.
-        elif self.workers.in_flight or not sending.stopped:
+        elif self.workers.in_flight or not delivery.stopped:
             wakes = [now + TICK, self.pacer.paused_until, *(when for when, _ in self.resting)]
             if done := self.workers.next_done(min(when for when in wakes if when > now) - now):
                 self._take(done)
@@ -114,13 +114,13 @@ class _Dispatcher:
         flying = self.workers.in_flight
         # A resting call keeps its place, so a failing server is not fed the whole queue.
         while self.queue and now >= self.pacer.paused_until and len(flying) + len(self.resting) < limit:
-            worst = worst_case(self.queue[0], self.sending.price)
-            if not self.sending.reserve(worst):
+            worst = worst_case(self.queue[0], self.delivery.price)
+            if not self.delivery.reserve(worst):
                 if not flying:
-                    self.sending.stop(cap_reached(worst))
+                    self.delivery.stop(cap_reached(worst))
                 return
             timeout = self.pacer.timeout(len(flying)) * (1 + self.failures[self.queue[0].key])
-            self.workers.start(Attempt(self.queue.popleft(), self.sending.dialect, len(flying), timeout, worst, now))
+            self.workers.start(Attempt(self.queue.popleft(), self.delivery.dialect, len(flying), timeout, worst, now))
 
     def _take(self, done: Done) -> None:
         attempt, result = done.attempt, done.result
@@ -128,21 +128,21 @@ class _Dispatcher:
             try:
                 self._deliver(attempt.request, result)
             finally:
-                self.sending.settle(attempt.reserved, result.cost or 0.0)
+                self.delivery.settle(attempt.reserved, result.cost or 0.0)
             self.last_reply = time.monotonic()
             self.pacer.succeeded(attempt.started, attempt.ahead, done.seconds, result.output_tokens)
             self._trust({False, bool(attempt.request.images)})
         elif isinstance(result, Fault):
-            self.sending.settle(attempt.reserved, attempt.reserved if result.maybe_billed else 0.0)
+            self.delivery.settle(attempt.reserved, attempt.reserved if result.maybe_billed else 0.0)
             self._handle(attempt, result)
         else:
-            self.sending.settle(attempt.reserved, attempt.reserved)
+            self.delivery.settle(attempt.reserved, attempt.reserved)
             raise result
 
     def _deliver(self, request: Request, reply: Reply) -> None:
         self.failures.pop(request.key, None)
         self.failing_since.pop(request.key, None)
-        if self.sending.deliver(request, reply):
+        if self.delivery.deliver(request, reply):
             self.queue.appendleft(request)
 
     def _trust(self, sorts: set[bool]) -> None:
@@ -157,67 +157,69 @@ class _Dispatcher:
             self._deliver(*held)
 
     def _handle(self, attempt: Attempt, fault: Fault) -> None:
-        sending, request = self.sending, attempt.request
-        if "base" in fault.change and self.last_reply and attempt.dialect.base == sending.dialect.base:
+        delivery, request = self.delivery, attempt.request
+        if "base" in fault.change and self.last_reply and attempt.dialect.base == delivery.dialect.base:
             self._retry(attempt, fault)  # This address has worked, so the server is restarting.
-        elif fault.kind is Kind.FATAL:
-            sending.stop(str(fault))
-        elif fault.kind is Kind.ADAPT:
+        elif fault.kind is FaultKind.FATAL:
+            delivery.stop(str(fault))
+        elif fault.kind is FaultKind.ADAPT:
             self.queue.appendleft(request)
-            sending.adapt(fault)
-        elif fault.kind is Kind.RATE_LIMIT:
+            delivery.adapt(fault)
+        elif fault.kind is FaultKind.RATE_LIMIT:
             self.queue.appendleft(request)
             self._pause(attempt, fault)
         elif fault.kind in PASSING:
             self._retry(attempt, fault)
         elif fault.kind in FINISHES:
-            reply = wire.turned_away(FINISHES[fault.kind], sending.endpoint, attempt.dialect, sending.price)
+            reply = wire.turned_away(FINISHES[fault.kind], delivery.endpoint, attempt.dialect, delivery.price)
             if bool(request.images) in self.proven:
                 self._deliver(request, reply)
             else:
                 self.held.append((request, reply))
                 self._strike(request, fault, 1)
-            sending.notice(fault.cause, once=fault.kind.name)
+            delivery.notice(fault.cause, once=fault.kind.name)
         else:
-            sending.given_up = fault
+            delivery.given_up = fault
             self._strike(request, fault, 1)
 
     def _pause(self, attempt: Attempt, fault: Fault) -> None:
         now = time.monotonic()
         self.pacer.rate_limited(attempt.started, now, fault.wait)
         if self.pacer.hopeless(now):
-            self.sending.stop(f"{fault.cause} No wait has let a call through. Check the key's limits, then resume.")
+            self.delivery.stop(f"{fault.cause} No wait has let a call through. Check the key's limits, then resume.")
         elif now >= self.announced_until or self.pacer.paused_until > self.announced_until + 1:
             self.announced_until = max(self.pacer.paused_until, now + _QUIET)
-            self.sending.notice(f"Rate limited: waiting {duration(self.pacer.paused_until - now)}.")
+            self.delivery.notice(f"Rate limited: waiting {duration(self.pacer.paused_until - now)}.")
 
     def _retry(self, attempt: Attempt, fault: Fault) -> None:
         request, now = attempt.request, time.monotonic()
         # One 503 is bad luck. A second for the same request, or any time-out, is a sign of too many calls.
-        if fault.kind in {Kind.BUSY, Kind.TIMEOUT} and (fault.maybe_billed or self.failures[request.key]):
+        if fault.kind in {FaultKind.BUSY, FaultKind.TIMEOUT} and (fault.maybe_billed or self.failures[request.key]):
             self.pacer.overloaded(attempt.started, now)
-        self.failures[request.key] += 2 if fault.kind is Kind.TIMEOUT else 1  # Time-outs are slow, and may be billed.
+        self.failures[request.key] += (
+            2 if fault.kind is FaultKind.TIMEOUT else 1
+        )  # Time-outs are slow, and may be billed.
         failures = self.failures[request.key]
         since = self.failing_since.setdefault(request.key, now)
         outage = self.last_reply is not None and self.last_reply < since
-        if fault.kind is Kind.UNREACHABLE and self.last_reply is None and failures >= _TRIES_TO_CONNECT:
-            self.sending.stop(str(fault))
+        if fault.kind is FaultKind.UNREACHABLE and self.last_reply is None and failures >= _TRIES_TO_CONNECT:
+            self.delivery.stop(str(fault))
         elif failures >= (_TRIES_IN_OUTAGE if outage else _TRIES):
-            self.sending.given_up = fault
+            self.delivery.given_up = fault
             self._strike(request, fault, 3)
         else:
             wait = backoff(failures) if fault.wait is None else fault.wait
             self.resting.append((now + wait, request))
             if wait >= 2 and now >= self.announced_until:
                 self.announced_until = now + max(wait, _QUIET)
-                self.sending.notice(f"{fault.cause} Trying again in {duration(wait)}.")
+                self.delivery.notice(f"{fault.cause} Trying again in {duration(wait)}.")
 
     def _strike(self, request: Request, fault: Fault, weight: int) -> None:
         """Count a lost request against the server, and find out whether others of its sort fare better."""
         sort = bool(request.images)
         self.strikes[sort] += weight
         if self.strikes[sort] >= STRIKES:
-            self.sending.stop(f"Every call{' with images' if sort else ''} is failing. {fault}")
+            self.delivery.stop(f"Every call{' with images' if sort else ''} is failing. {fault}")
         elif others := [other for other in self.queue if bool(other.images) == sort]:
             # Neighbours tend to fail together, so try the shortest request and some from far away.
             shortest = min(others, key=lambda other: (len(other.images), len(other.text)))

@@ -16,7 +16,7 @@ from leaderboard.llm.endpoint import Endpoint
 from leaderboard.llm.wire import Dialect
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     FATAL = auto()  # No call can succeed until the user acts.
     ADAPT = auto()  # The call may succeed in another dialect.
     RATE_LIMIT = auto()
@@ -29,13 +29,13 @@ class Kind(Enum):
     BROKEN = auto()  # Any other failure that may pass.
 
 
-PASSING = {Kind.UNREACHABLE, Kind.TIMEOUT, Kind.BUSY, Kind.BROKEN}
-FINISHES = {Kind.TOO_LONG: Finish.TOO_LONG, Kind.FILTERED: Finish.REFUSED}
+PASSING = {FaultKind.UNREACHABLE, FaultKind.TIMEOUT, FaultKind.BUSY, FaultKind.BROKEN}
+FINISHES = {FaultKind.TOO_LONG: Finish.TOO_LONG, FaultKind.FILTERED: Finish.REFUSED}
 
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Kind
+    kind: FaultKind
     cause: str  # A sentence for the user, free of secrets.
     fix: str = "Try again later: only the missing calls will be made."
     status: int | None = None
@@ -105,43 +105,47 @@ def diagnose(
     status = status or 0
     host, model = endpoint.host, endpoint.model
 
-    def fault(kind: Kind, what: str, fix: str = Fault.fix, **details: Any) -> Fault:
+    def fault(kind: FaultKind, what: str, fix: str = Fault.fix, **details: Any) -> Fault:
         return Fault(kind, f"{host} {what} ({said}).", fix, status, **details)
 
     if status == 402 or _QUOTA.search(words):
-        return fault(Kind.FATAL, "says that the quota is spent", "Add credit or use another key, then resume.")
+        return fault(FaultKind.FATAL, "says that the quota is spent", "Add credit or use another key, then resume.")
     if status == 401 or _BAD_KEY.search(words):
         if endpoint.api_key:
-            return fault(Kind.FATAL, "rejected the API key", "Check the key, and that it belongs to this server.")
-        return fault(Kind.FATAL, "needs an API key", "Give one.")
+            return fault(FaultKind.FATAL, "rejected the API key", "Check the key, and that it belongs to this server.")
+        return fault(FaultKind.FATAL, "needs an API key", "Give one.")
     if status == 429 and "request too large" not in message.lower():  # No wait makes room for such a request.
-        return fault(Kind.RATE_LIMIT, "is limiting the rate of calls", wait=_wait(headers, message))
+        return fault(FaultKind.RATE_LIMIT, "is limiting the rate of calls", wait=_wait(headers, message))
     if _NO_IMAGES.search(words):
-        return fault(Kind.FATAL, f"takes no images for {model}", "Choose a vision model.")
+        return fault(FaultKind.FATAL, f"takes no images for {model}", "Choose a vision model.")
     if status == 413 or _TOO_LONG.search(words):
-        return fault(Kind.TOO_LONG, "found a request too long", "Choose a model or server with higher limits.")
+        return fault(FaultKind.TOO_LONG, "found a request too long", "Choose a model or server with higher limits.")
     if status < 500 and _FILTERED.search(words):
-        return fault(Kind.FILTERED, "filtered a request", "Relax the server's content filter, or choose another model.")
+        return fault(
+            FaultKind.FILTERED, "filtered a request", "Relax the server's content filter, or choose another model."
+        )
     if change := _adaptation(f"{error.get('param')} {words}", dialect):
-        return fault(Kind.ADAPT, "rejected a parameter", change=change)
+        return fault(FaultKind.ADAPT, "rejected a parameter", change=change)
     if status == 410 or (status < 500 and _NO_MODEL.search(words)) or (status == 404 and model in message):
         fix = "Check its name. If it has retired, choose another model."
-        return fault(Kind.FATAL, f"does not serve the model {model}", fix)
+        return fault(FaultKind.FATAL, f"does not serve the model {model}", fix)
     if status in {404, 405}:
         if dialect.base + 1 < len(endpoint.bases):
-            return fault(Kind.ADAPT, "has no API at this address", change={"base": dialect.base + 1})
-        return fault(Kind.FATAL, "has no such API at this address", "Check the base URL and the model's name.")
+            return fault(FaultKind.ADAPT, "has no API at this address", change={"base": dialect.base + 1})
+        return fault(FaultKind.FATAL, "has no such API at this address", "Check the base URL and the model's name.")
     if status in {403, 407}:
-        return fault(Kind.FATAL, "denied access", f"Check that the key may use {model}, and any proxy settings.")
+        return fault(FaultKind.FATAL, "denied access", f"Check that the key may use {model}, and any proxy settings.")
     if 300 <= status < 400:  # Following it would hand the request to a server that the user never named.
-        return fault(Kind.FATAL, "redirects to another address", "Give the final address, with https:// if it has it.")
+        return fault(
+            FaultKind.FATAL, "redirects to another address", "Give the final address, with https:// if it has it."
+        )
     if status in {408, 503, 504, 524, 529}:
-        return fault(Kind.BUSY, "is overloaded", wait=_wait(headers, message), maybe_billed=status in {504, 524})
+        return fault(FaultKind.BUSY, "is overloaded", wait=_wait(headers, message), maybe_billed=status in {504, 524})
     if 200 <= status < 300:
-        return fault(Kind.BROKEN, "sent something other than a reply", "Check the base URL.", maybe_billed=True)
+        return fault(FaultKind.BROKEN, "sent something other than a reply", "Check the base URL.", maybe_billed=True)
     if status >= 500 or status in {0, 409}:
-        return fault(Kind.BROKEN, "failed", wait=_wait(headers, message))
-    return fault(Kind.REJECTED, "rejected a request", "Check that the model takes chat messages with images.")
+        return fault(FaultKind.BROKEN, "failed", wait=_wait(headers, message))
+    return fault(FaultKind.REJECTED, "rejected a request", "Check that the model takes chat messages with images.")
 
 
 def _error_in(body: Any) -> Mapping[str, Any]:

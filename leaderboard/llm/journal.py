@@ -14,7 +14,7 @@ _TAKEN = ".taken"
 
 
 @dataclass(frozen=True)
-class Entry:
+class SubmittedBatch:
     host: str
     model: str
     dialect: Dialect
@@ -28,22 +28,22 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[SubmittedBatch]:
         return sorted(map(_read, self._folder.glob(_PATTERN)), key=lambda entry: entry.uploaded)
 
-    def write(self, entry: Entry) -> None:
+    def write(self, entry: SubmittedBatch) -> None:
         write_atomic(self.path(entry), json.dumps({"format": _FORMAT, **asdict(entry)}))
 
-    def mark_taken(self, entry: Entry, key: str) -> None:
+    def mark_taken(self, entry: SubmittedBatch, key: str) -> None:
         """Strike one key off an entry. A list beside it spares rewriting thousands of keys each time."""
         with self.path(entry).with_suffix(_TAKEN).open("a", encoding="utf-8") as file:
             file.write(f"\n{key}")
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: SubmittedBatch) -> None:
         self.path(entry).unlink(missing_ok=True)
         self.path(entry).with_suffix(_TAKEN).unlink(missing_ok=True)
 
-    def path(self, entry: Entry) -> Path:
+    def path(self, entry: SubmittedBatch) -> Path:
         return self._folder / _PATTERN.replace("*", digest(entry.host, entry.file_id, length=16))
 
 
@@ -52,7 +52,7 @@ def batch_pending(journal: Path) -> bool:
     return any(journal.glob(_PATTERN))
 
 
-def _read(path: Path) -> Entry:
+def _read(path: Path) -> SubmittedBatch:
     try:
         data = json.loads(path.read_bytes())
         if data.pop("format") != _FORMAT:
@@ -60,6 +60,6 @@ def _read(path: Path) -> Entry:
         listed = path.with_suffix(_TAKEN)
         taken = set(listed.read_text(encoding="utf-8").split()) if listed.exists() else set()
         keys = tuple(key for key in data["keys"] if key not in taken)
-        return Entry(**data | {"dialect": Dialect(**data["dialect"]), "keys": keys})
+        return SubmittedBatch(**data | {"dialect": Dialect(**data["dialect"]), "keys": keys})
     except (ValueError, TypeError, KeyError, AttributeError):
         raise LeaderboardError(f"{path} is damaged. Restore it, or delete it to submit its calls again.") from None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from leaderboard.errors import LeaderboardError
 from leaderboard.llm.calls import Reply, Request
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import Fault, Kind
+from leaderboard.llm.faults import Fault, FaultKind
 from leaderboard.llm.prices import Price
 from leaderboard.llm.wire import Dialect
 
@@ -73,7 +73,7 @@ class Workers:
             try:
                 result = client.ask(attempt.request, attempt.dialect, self._price, attempt.timeout)
             except LeaderboardError as error:
-                result = Fault(Kind.FATAL, str(error), fix="")
+                result = Fault(FaultKind.FATAL, str(error), fix="")
             except Exception as error:
                 result = error
             self._done.put(Done(attempt, result, time.monotonic() - attempt.started))

@@ -2,7 +2,7 @@
 
 from leaderboard.tables.export import csv_text, file_content
 from leaderboard.tables.limits import MAX_ROWS, MAX_UPLOAD_BYTES
-from leaderboard.tables.model import AmbiguousColumn, Column, Table
+from leaderboard.tables.model import AmbiguousColumn, Column, PickedTable
 from leaderboard.tables.reader import read_table
 from leaderboard.tables.values import listed, number, quoted, whole_number
 
@@ -11,7 +11,7 @@ __all__ = [
     "MAX_UPLOAD_BYTES",
     "AmbiguousColumn",
     "Column",
-    "Table",
+    "PickedTable",
     "csv_text",
     "file_content",
     "listed",

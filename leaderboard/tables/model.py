@@ -16,7 +16,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class PickedTable:
     """`rows` are keyed by the names in `found`. `lines` says where each row stands in the file, for messages."""
 
     name: str

@@ -9,13 +9,13 @@ from leaderboard.errors import InputError
 from leaderboard.tables.completions import unwrap
 from leaderboard.tables.headers import Wanted, distinct, key
 from leaderboard.tables.limits import MAX_TITLE_ROWS
-from leaderboard.tables.model import AmbiguousColumn, Column, Grid, Table
+from leaderboard.tables.model import AmbiguousColumn, Column, Grid, PickedTable
 from leaderboard.tables.values import listed, number, quoted, whole_number
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def pick(grids: Sequence[Grid], wanted: Wanted, name: str) -> Table:
+def pick(grids: Sequence[Grid], wanted: Wanted, name: str) -> PickedTable:
     headed = [_labelled(_headed(grid, wanted), wanted) for grid in grids]
     fitting = [grid for grid in headed if wanted.fit(grid.header or [])[0]]
     if not fitting and len(filled := [grid for grid in grids if grid.rows]) == 1:
@@ -79,7 +79,7 @@ def _bare_pairs(grid: Grid, wanted: Wanted) -> list[Grid]:
     return []
 
 
-def _table(grid: Grid, wanted: Wanted, name: str) -> Table:
+def _table(grid: Grid, wanted: Wanted, name: str) -> PickedTable:
     header = list(grid.header or [])
     candidates = wanted.candidates(header)
     positions = {
@@ -115,7 +115,7 @@ def _table(grid: Grid, wanted: Wanted, name: str) -> Table:
             'A workbook loses text that starts with "=": use TSV or JSONL to keep it.'
         )
     headers = tuple(title for title in distinct(header) if title)
-    return Table(name, tuple(rows), tuple(lines), headers, frozenset(positions), tuple(notes))
+    return PickedTable(name, tuple(rows), tuple(lines), headers, frozenset(positions), tuple(notes))
 
 
 def _position(grid: Grid, column: Column, candidates: list[int]) -> int:

@@ -11,7 +11,7 @@ from leaderboard.tables.delimited import read_delimited
 from leaderboard.tables.headers import Wanted
 from leaderboard.tables.json_shapes import read_json
 from leaderboard.tables.limits import MAX_UPLOAD_BYTES, MEGABYTE
-from leaderboard.tables.model import AmbiguousColumn, Column, Grid, Table
+from leaderboard.tables.model import AmbiguousColumn, Column, Grid, PickedTable
 from leaderboard.tables.picking import pick
 from leaderboard.tables.workbook import read_workbook
 
@@ -34,7 +34,7 @@ _JSON_OPENING = re.compile(
 
 def read_table(
     path: Path, columns: Sequence[Column], *, choose: Mapping[str, str] | None = None, name: str | None = None
-) -> Table:
+) -> PickedTable:
     """Reads xlsx, CSV, TSV, JSON or JSONL. `choose` maps a wanted column's name to the header that holds it."""
     name = name or path.name
     wanted = Wanted(columns, choose or {})

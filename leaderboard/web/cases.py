@@ -29,7 +29,7 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Listing:
+class CaseList:
     """`matches` pass the filters, and `position` is the shown case's place among them, if it is one."""
 
     tasks: Sequence[str]
@@ -45,7 +45,7 @@ class Listing:
         return self.matches[start : start + _NEIGHBOURS]
 
 
-def listing(link: Link, run: Run, results: Results) -> Listing:
+def listing(link: Link, run: Run, results: Results) -> CaseList:
     task = link.choice("task", results.tasks)
     verdict = link.choice("verdict", VERDICT_FILTERS)
     order = link.choice("order", ORDERS, "index")
@@ -55,7 +55,7 @@ def listing(link: Link, run: Run, results: Results) -> Listing:
         matches.sort(key=lambda case: (case.verdict is None, sign * (case.verdict or 0), sign * sum(case.vfs)))
     index = asked_case(link, [case.index for case in results.cases], matches[0].index if matches else None)
     position = next((place for place, case in enumerate(matches) if case.index == index), None)
-    return Listing(sorted(results.tasks), matches, position, None if index is None else show(run, index))
+    return CaseList(sorted(results.tasks), matches, position, None if index is None else show(run, index))
 
 
 def asked_case(link: Link, indexes: Sequence[int], default: int | None) -> int | None:

@@ -9,7 +9,7 @@ from leaderboard.creation.metrics import VERDICT_NAMES
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
 from leaderboard.store.store import Run
-from leaderboard.tables import Column, Table, csv_text, listed, number, quoted, read_table, whole_number
+from leaderboard.tables import Column, PickedTable, csv_text, listed, number, quoted, read_table, whole_number
 
 MOST_RATERS = 50
 _COLUMNS = (
@@ -37,7 +37,7 @@ def read_ratings(path: Path, run: Run) -> tuple[Ratings, list[str]]:
     return ratings, [*table.notes, *(f"{table.name}: {note}" for note in notes)]
 
 
-def _ratings(table: Table) -> tuple[Ratings, list[str]]:
+def _ratings(table: PickedTable) -> tuple[Ratings, list[str]]:
     ratings: dict[str, dict[int, int]] = {}
     spellings: dict[str, str] = {}
     blank, repeated = [], []

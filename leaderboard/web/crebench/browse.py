@@ -3,7 +3,7 @@
 import math
 import random
 
-from leaderboard.crebench.filters import Agreement, Filter
+from leaderboard.crebench.filters import Consensus, Filter
 from leaderboard.crebench.pairs import VOTES, Choice, Dimension, Pair, Subset
 from leaderboard.web.crebench.scene import Scene
 from leaderboard.web.page import Page
@@ -71,7 +71,7 @@ def gallery(scene: Scene) -> Page:
 def _filtered(scene: Scene) -> tuple[Filter, list[Pair]]:
     link = scene.link
     dimension = Dimension(link.choice("dimension", Dimension, Dimension.OVERALL))
-    winner, agreement = link.choice("winner", Choice), link.choice("agreement", Agreement)
+    winner, agreement = link.choice("winner", Choice), link.choice("agreement", Consensus)
     if scene.subset is Subset.LVLM:
         # A single rater is never split, and has nobody to agree with.
         for name in ("agreement", "winner") if winner == Choice.SPLIT else ("agreement",):
@@ -79,7 +79,7 @@ def _filtered(scene: Scene) -> tuple[Filter, list[Pair]]:
     wanted = Filter(
         dimension,
         Choice(winner) if "winner" in link.kept else None,
-        Agreement(agreement) if "agreement" in link.kept else None,
+        Consensus(agreement) if "agreement" in link.kept else None,
         link.flag("against"),
     )
     return wanted, [pair for pair in scene.pairs() if wanted.admits(pair)]

@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from leaderboard.crebench.dataset import Dataset, Size
 from leaderboard.crebench.pairs import OBJECTS, Option, Subset, find, image_name
-from leaderboard.crebench.predictions import Kind, template
+from leaderboard.crebench.predictions import PredictionKind, template
 from leaderboard.crebench.sources import Unreachable
 from leaderboard.crebench.tidy import tidy_csv
 from leaderboard.errors import LeaderboardError
@@ -59,7 +59,7 @@ class Downloads:
 
 
 def _template(request: Request) -> Response:
-    kind = _one_of(request.path_params["kind"], Kind)
+    kind = _one_of(request.path_params["kind"], PredictionKind)
     return _csv(template(kind), f"crebench_{kind}_template")
 
 

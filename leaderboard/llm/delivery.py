@@ -23,7 +23,7 @@ def counted(calls: int) -> str:
     return "1 call" if calls == 1 else f"{calls:,} calls"
 
 
-class Sending:
+class Delivery:
     """The state of one `send` or `send_batch`. Only the calling thread touches it."""
 
     def __init__(
