@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from leaderboard.judging.sample import score_sample
+from leaderboard.store.store import Store
 from tests.browser import chromium, serving
 
 HERE = Path(__file__).parent
@@ -13,7 +14,7 @@ HERE = Path(__file__).parent
 def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(LEADERBOARD_HOME=home, LEADERBOARD_OFFLINE="1")
-        careful, _ = score_sample()
+        careful, _ = score_sample(Store.current())
         shots = {
             "leaderboard": ("?tab=leaderboard", ".ytick text", 640),
             "case": (f"?tab=run&run={careful.id}&case=3", ".pictures img", 1020),

@@ -3,12 +3,15 @@
 The names in `__all__` are the whole public API. Every submodule is private and may change.
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
 from leaderboard.errors import InputError, LeaderboardError
 
 if TYPE_CHECKING:
-    from leaderboard.api import board, check, import_scores, load_pairs, score, score_reward_model
+    from leaderboard.api.boards import board
+    from leaderboard.api.crebench import load_pairs, score_reward_model
+    from leaderboard.api.scoring import check, import_scores, score
 
 __all__ = [
     "InputError",
@@ -21,11 +24,16 @@ __all__ = [
     "score_reward_model",
 ]
 
+_MODULES = {
+    "boards": ("board",),
+    "crebench": ("load_pairs", "score_reward_model"),
+    "scoring": ("check", "import_scores", "score"),
+}
+
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that a command imports only what it needs.
-    if name not in __all__:
-        raise AttributeError(f"module 'leaderboard' has no attribute {name!r}")
-    from leaderboard import api
-
-    return getattr(api, name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"leaderboard.api.{module}"), name)
+    raise AttributeError(f"module 'leaderboard' has no attribute {name!r}")

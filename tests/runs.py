@@ -3,13 +3,14 @@
 import json
 
 from leaderboard import llm
-from leaderboard.calls.sending import Sending
+from leaderboard.calls import Controls
 from leaderboard.creation.answers import Answers
-from leaderboard.creation.prompts import load_prompts
 from leaderboard.creation.table import load_table
-from leaderboard.judging.judge import carry_out
+from leaderboard.judging.judge import judge_run
+from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import make_plan
 from leaderboard.store.records import Listing
+from leaderboard.store.store import Store
 from tests.paths import TABLE
 
 CODES = {2: "B>>A", 1: "B>A", 0: "A=B", -1: "A>B", -2: "A>>B"}
@@ -27,7 +28,8 @@ def store_run(name, verdicts, *, vfs=7, table=None, texts=None, judge="judge", r
         (),
         *shown,
     )
-    plan = make_plan(answers, table, load_prompts("builtin"), listing=Listing(name, **listing), judge=judge)
+    options = ScoreOptions(Listing(name, **listing), judge=judge, prompts="builtin")
+    plan = make_plan(Store.current(), answers, table, options)
     replies = {}
     for entry in plan.entries:
         for call in entry.calls:
@@ -44,14 +46,7 @@ def store_run(name, verdicts, *, vfs=7, table=None, texts=None, judge="judge", r
                     else f"Final Verdict is: [[{CODES[-verdict if swapped else verdict]}]]"
                 )
             replies[call.key] = llm.Reply(f"{reasoning}\n{text}", llm.Finish.STOP, 100, 10, 0.001, judge)
-
-    def send(requests, on_reply):
-        for request in requests:
-            while on_reply(request, replies[request.key]):
-                pass
-        return llm.Outcome(None, 0)
-
-    return carry_out(plan, send, Sending(llm.Endpoint(judge)))
+    return judge_run(plan, Controls(replay=lambda request: replies[request.key]))
 
 
 def write_answers(path, changes=(), leave_out=()):

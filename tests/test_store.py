@@ -6,8 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from leaderboard.judging.judge import recovered
 from leaderboard.store.store import Store
+from leaderboard.store.writing import recovered
 from tests.paths import ANSWERS, ROOT
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
@@ -62,5 +62,5 @@ def test_replies_that_a_crash_left_unmerged_count_and_a_torn_one_is_made_again(s
     folder = home / "runs" / first["run"]
     (folder / "incoming/1.jsonl").write_bytes((folder / "replies.jsonl").read_bytes()[:-20])
     (folder / "replies.jsonl").unlink()
-    assert recovered(Store.current().get(first["run"])).summary.pending == 1
+    assert recovered(Store.current(), Store.current().get(first["run"])).summary.pending == 1
     assert (score().json["overall"], judge.calls) == (first["overall"], 49)

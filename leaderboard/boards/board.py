@@ -120,9 +120,9 @@ def boards(runs: Iterable[Run], *, public: bool) -> dict[str, Board]:
     }
 
 
-def stored_boards() -> dict[str, Board]:
+def stored_boards(store: Store) -> dict[str, Board]:
     """The boards of the home folder, under the rules that the settings give."""
-    return boards(Store.current().scan().runs, public=settings.public())
+    return boards(store.scan().runs, public=settings.public())
 
 
 def pick(known: Mapping[str, Board], wanted: str) -> Board:

@@ -16,7 +16,6 @@ from leaderboard.creation.table import Table
 from leaderboard.files import drafting
 from leaderboard.stats.intervals import Estimate
 from leaderboard.store.derive import judgments
-from leaderboard.store.replies import read_replies
 from leaderboard.store.store import Run
 from leaderboard.tables import csv_text
 
@@ -145,7 +144,7 @@ BOARD_FORMATS: dict[str, Callable[[Board, Query], str]] = {
 
 def run_rows(run: Run) -> Iterator[dict[str, object]]:
     """One row a case: the answer as it was judged, and each reply with what was read from it."""
-    replies = read_replies(run.folder)
+    replies = run.replies()
     for entry in run.entries():
         case = entry.case
         row: dict[str, object] = {

@@ -12,9 +12,9 @@ from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.errors import InputError
-from leaderboard.judging.judge import recovered
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.store import Run, Store
+from leaderboard.store.writing import recovered
 
 
 def board(
@@ -49,7 +49,8 @@ def runs(
 ) -> None:
     """List the stored runs, newest first, or print one."""
     if run:
-        sys.stdout.write(RUN_FORMATS["json" if as_json else "jsonl"](recovered(Store.current().find(run))))
+        store = Store.current()
+        sys.stdout.write(RUN_FORMATS["json" if as_json else "jsonl"](recovered(store, store.find(run))))
     elif as_json:
         print_json({"runs": [one.as_json() for one in _stored()]})
     else:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import typer
 
 from leaderboard.cli import audit, boards, crebench, deploy, generate, scoring, serving
+from leaderboard.cli.groups import spreading_groups
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
@@ -34,5 +35,5 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name, command in _COMMANDS.items():
-        app.command(name)(command)
+        app.command(name)(spreading_groups(command))
     return app

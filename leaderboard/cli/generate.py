@@ -1,5 +1,6 @@
 """The commands that ask a model under test."""
 
+import dataclasses
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,20 +9,21 @@ import typer
 from typer import Option
 
 from leaderboard import llm, settings
-from leaderboard.calls.sending import Sending, cost_cap, parse_price
+from leaderboard.calls import Quote, collect, quote
 from leaderboard.cli import options
-from leaderboard.cli.reports import calls_words, cost_words, usage_words
-from leaderboard.cli.terminal import Meter, confirm_spending, print_json, say
+from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
+from leaderboard.cli.terminal import Meter, print_json, say
 from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
 from leaderboard.generation.descriptions import KINDS, read_descriptions
-from leaderboard.generation.generate import Generation, Model, Product, answering, collect, describing
+from leaderboard.generation.generate import Generation, Model, Product, answering, describing
 from leaderboard.generation.generated import assemble, check_output, check_replaceable, chosen_departures
 from leaderboard.generation.model_server import ADDRESS, KEY, ModelServer, model_server
-from leaderboard.judging.plan import estimated_cost, first_of_each_task, preset_price
+from leaderboard.judging.submission import first_of_each_task
 from leaderboard.store.names import checked_name
+from leaderboard.store.store import Store
 
 ModelName = Annotated[str, Option("--model", metavar="MODEL", help="The name under which the server offers it.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .jsonl or .json file to write.")]
@@ -47,6 +49,7 @@ Describer = Annotated[str | None, Option(metavar="NAME", help="Who wrote the des
 def generate(
     model: ModelName,
     output: Output,
+    calls: options.CallFlags,
     base_url: BaseUrl = None,
     mode: Input = None,
     descriptions: DescriptionsFile = None,
@@ -55,23 +58,18 @@ def generate(
     per_task: options.PerTask = None,
     checkpoint: Checkpoint = None,
     max_tokens: MaxTokens = llm.OUTPUT_TOKENS,
-    concurrency: options.Concurrency = None,
-    price: options.Price = None,
-    max_cost: options.MaxCost = None,
-    retry_failed: options.RetryFailed = False,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Get a model’s answers, in a file that `score` accepts. The same command resumes."""
     _check_input(mode, descriptions, describer)
     server = model_server(model, base_url)
-    asked = _model(server, checkpoint, max_tokens, price)
-    cap = cost_cap(max_cost, asked.price, model)
+    asked = _model(server, checkpoint, max_tokens, calls)
     check_output(output, _inputs(dataset, descriptions))
     table, cases = _cases(dataset, per_task, full_size=not descriptions and mode is not InputMode.BLIND)
     shown = read_descriptions(descriptions, table, cases, mode, describer) if descriptions else mode or InputMode.VISION
     job = answering(asked, cases, shown)
-    _carry_out(job, table, output, server, concurrency, cap, retry_failed=retry_failed, yes=yes, as_json=as_json)
+    _carry_out(job, table, output, server, yes=yes, as_json=as_json)
     _suggest(["score", str(output), "--name", "NAME"], dataset, per_task)
 
 
@@ -79,26 +77,22 @@ def describe(
     model: ModelName,
     kind: Annotated[Literal["generic", "specific"], Option(help="specific also shows the describer the question.")],
     output: Output,
+    calls: options.CallFlags,
     base_url: BaseUrl = None,
     dataset: options.Dataset = None,
     per_task: options.PerTask = None,
     checkpoint: Checkpoint = None,
     max_tokens: MaxTokens = llm.OUTPUT_TOKENS,
-    concurrency: options.Concurrency = None,
-    price: options.Price = None,
-    max_cost: options.MaxCost = None,
-    retry_failed: options.RetryFailed = False,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Have a vision model describe the images once, for any model to answer from. The same command resumes."""
     server = model_server(model, base_url)
-    asked = _model(server, checkpoint, max_tokens, price)
-    cap = cost_cap(max_cost, asked.price, model)
+    asked = _model(server, checkpoint, max_tokens, calls)
     check_output(output, _inputs(dataset))
     table, cases = _cases(dataset, per_task, full_size=True)
     job = describing(asked, cases, InputMode(kind))
-    _carry_out(job, table, output, server, concurrency, cap, retry_failed=retry_failed, yes=yes, as_json=as_json)
+    _carry_out(job, table, output, server, yes=yes, as_json=as_json)
     _suggest(["generate", "--model", "MODEL", "--descriptions", str(output), "-o", "FILE"], dataset, per_task)
 
 
@@ -117,10 +111,10 @@ def _check_input(mode: InputMode | None, descriptions: Path | None, describer: s
         raise InputError(f"There is no file {descriptions}. Check the path.")
 
 
-def _model(server: ModelServer, checkpoint: str | None, max_tokens: int, price: str | None) -> Model:
+def _model(server: ModelServer, checkpoint: str | None, max_tokens: int, calls: options.CallFlags) -> Model:
     label = "" if checkpoint is None else checked_name(checkpoint, "checkpoint’s label")
-    cost = parse_price(price) if price else preset_price(server.endpoint.model)
-    return Model(server.endpoint, label, max_tokens, cost)
+    how = dataclasses.replace(server.reached_with(calls.options()), max_tokens=max_tokens)
+    return Model(server.endpoint.model, how, label)
 
 
 def _inputs(dataset: str | None, descriptions: Path | None = None) -> list[Path]:
@@ -134,33 +128,19 @@ def _cases(dataset: str | None, per_task: int | None, *, full_size: bool) -> tup
     return table, first_of_each_task(table.cases, per_task or len(table.cases))
 
 
-def _carry_out(
-    job: Generation,
-    table: Table,
-    output: Path,
-    server: ModelServer,
-    concurrency: int | None,
-    cap: llm.Cap | None,
-    *,
-    retry_failed: bool,
-    yes: bool,
-    as_json: bool,
-) -> None:
+def _carry_out(job: Generation, table: Table, output: Path, server: ModelServer, *, yes: bool, as_json: bool) -> None:
     """Returns only if the file was written."""
     check_replaceable(output, job)
-    requests = job.to_make(job.stored(), retry_failed=retry_failed)
-    if requests:
+    needed = quote(job.work(Store.current()))
+    if needed.pending:
         server.check()
     notes = [*table.warnings, *job.notes]
-    say(_plan_words(job, table, requests, notes))
+    say(_plan_words(job, table, needed, notes))
     if output.exists():
         say(f"Output: {output} exists, and is replaced once every call has a reply.")
-    if requests:
-        say(f"Server: {server.endpoint.host}, {server.key_words}")
-        confirm_spending(yes)
-    with Meter() as meter:
-        sending = Sending(server.endpoint, concurrency, cap, on_notice=say, on_progress=meter.calls)
-        done = assemble(job, collect(job, sending, retry_failed=retry_failed))
+    agree([needed], yes, f"{server.endpoint.host}, {server.key_words}")
+    with controlled(needed.work.options) as controls:
+        done = assemble(job, collect(needed.work, controls))
     if not done.stopped and (kept := done.write(output)):
         say(f"The earlier {output.name} differed, and is kept as {kept}.")
     if as_json:
@@ -180,8 +160,8 @@ def _carry_out(
         raise typer.Exit(1)
 
 
-def _plan_words(job: Generation, table: Table, requests: list[llm.Request], notes: list[str]) -> str:
-    paid = len(job.calls) - len(requests)
+def _plan_words(job: Generation, table: Table, needed: Quote, notes: list[str]) -> str:
+    paid = needed.total - len(needed.pending)
     answers = job.product is Product.ANSWER
     what = f"answers with {input_words(job.mode, job.describer)}" if answers else MODE_NAMES[job.mode]
     lines = [
@@ -189,8 +169,7 @@ def _plan_words(job: Generation, table: Table, requests: list[llm.Request], note
         *(f"Departure from the paper: {change}" for change in chosen_departures(job.model)),
         f"Model: {job.model.name}, writing {what}",
         f"Cases: {len(job.requests)} of {table.id.size} in {table.id.name}",
-        calls_words(len(requests), len(job.calls)),
-        f"Estimated cost: {cost_words(estimated_cost(requests, job.model.price))}",
+        quote_words(needed),
     ]
     return "\n".join(lines)
 

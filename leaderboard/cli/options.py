@@ -1,8 +1,15 @@
 """Options that several commands share."""
 
+import dataclasses
+from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
+
+from leaderboard.calls import CallOptions, parse_price
+from leaderboard.creation.prompts import AUTO
+from leaderboard.judging.options import ScoreOptions
+from leaderboard.store.records import Listing
 
 Name = Annotated[str, Option(help="The model’s name on the board.")]
 Dataset = Annotated[
@@ -25,3 +32,37 @@ Batch = Annotated[bool, Option("--batch", help="Use OpenAI’s Batch API: half t
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Pay to ask again where the reply was unusable.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Spend without asking.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@dataclass(frozen=True)
+class CallFlags:
+    """How a command's calls are made. As a parameter's type it stands for all of these options."""
+
+    concurrency: Concurrency = None
+    price: Price = None
+    max_cost: MaxCost = None
+    batch: Batch = False
+    retry_failed: RetryFailed = False
+
+    def options(self, base_url: str | None = None) -> CallOptions:
+        given = dataclasses.asdict(self)
+        given["price"] = parse_price(self.price) if self.price else None
+        return CallOptions(base_url, **given)
+
+
+@dataclass(frozen=True)
+class JudgeFlags:
+    """The table, the judge and how a file is read."""
+
+    dataset: Dataset = None
+    judge: Judge = None
+    base_url: BaseUrl = None
+    prompts: Prompts = AUTO
+    single: Single = False
+    per_task: PerTask = None
+    partial: Partial = False
+    column: Column = None
+
+    def options(self, listing: Listing, calls: CallFlags) -> ScoreOptions:
+        given = dataclasses.asdict(self)
+        return ScoreOptions(listing, calls=calls.options(given.pop("base_url")).with_environment(), **given)

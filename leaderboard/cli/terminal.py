@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from leaderboard.errors import InputError, LeaderboardError
 
 if TYPE_CHECKING:
-    from leaderboard.calls import sending
+    from leaderboard.calls import progress
 
 _LOG_SECONDS = 10
 
@@ -80,5 +80,5 @@ class Meter:
             self._logged = time.monotonic()
             say(words if share is None else f"{share:4.0%} {words}")
 
-    def calls(self, progress: "sending.Progress") -> None:
-        self.step(progress.words, progress.done / progress.total)
+    def calls(self, made: "progress.Progress") -> None:
+        self.step(made.words, made.done / made.total)

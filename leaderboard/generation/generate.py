@@ -1,25 +1,22 @@
-"""Asks a model for answers or descriptions. Replies are stored as they arrive, so none is paid for twice."""
+"""The calls that get answers or descriptions from a model."""
 
-import contextlib
 import functools
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 from leaderboard import llm, settings
-from leaderboard.calls.sending import Progress, Sending
+from leaderboard.calls import CallOptions, Work
 from leaderboard.creation import images
 from leaderboard.creation.answers import clean_answer
 from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.wording import cases_named
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.generation.descriptions import Descriptions
-from leaderboard.store.records import Record
-from leaderboard.store.replies import Replies, ReplyLog, merge, read_replies
+from leaderboard.store.store import Store
 
 _FORMAT = "v1"
 
@@ -33,10 +30,17 @@ class Product(StrEnum):
 class Model:
     """`checkpoint` is the user's label, which tells apart the weights that one name and address have served."""
 
-    endpoint: llm.Endpoint
+    served_as: str
+    options: CallOptions
     checkpoint: str = ""
-    max_tokens: int = llm.OUTPUT_TOKENS
-    price: llm.Price | None = None
+
+    @property
+    def endpoint(self) -> llm.Endpoint:
+        return llm.Endpoint(self.served_as, self.options.base_url, self.options.api_key)
+
+    @property
+    def max_tokens(self) -> int:
+        return self.options.max_tokens or llm.OUTPUT_TOKENS
 
     @property
     def name(self) -> str:
@@ -44,7 +48,7 @@ class Model:
 
     def request(self, text: str, shown: Sequence[str] = ()) -> llm.Request:
         key = digest(text, shown, self.max_tokens)
-        return llm.Request(key, text, tuple(map(images.full_size, shown)), "high", self.max_tokens)
+        return llm.Request(key, text, tuple(map(images.full_size, shown)), "high")
 
 
 @dataclass(frozen=True)
@@ -63,31 +67,13 @@ class Generation:
         """Equal requests are one call."""
         return {request.key: request for requests in self.requests.values() for request in requests}
 
-    @property
-    def folder(self) -> Path:
-        endpoint = self.model.endpoint
-        name = digest(endpoint.model, endpoint.place, self.model.checkpoint, self.product, self.mode, length=20)
-        return settings.home() / "generations" / _FORMAT / name
-
-    def stored(self) -> Replies:
-        return read_replies(self.folder, self.calls)
-
-    def to_make(self, replies: Replies, *, retry_failed: bool = False) -> list[llm.Request]:
-        return [
-            request
-            for key, request in self.calls.items()
-            if key not in replies or (retry_failed and failed(replies[key][-1].reply))
-        ]
-
-
-@dataclass(frozen=True)
-class Collected:
-    """`reused` counts the calls that were answered before this sitting. `stopped` says why it ended early."""
-
-    replies: Replies
-    reused: int
-    pending: int = 0
-    stopped: str | None = None
+    def work(self, store: Store) -> Work:
+        model, endpoint = self.model, self.model.endpoint
+        name = digest(endpoint.model, endpoint.place, model.checkpoint, self.product, self.mode, length=20)
+        shelf = store.shelf(store.home / "generations" / _FORMAT / name, f"generation-{name}")
+        return Work(
+            endpoint.model, model.options, shelf, self.calls, lambda key, reply: not failed(reply), second_try=False
+        )
 
 
 def failed(reply: llm.Reply) -> bool:
@@ -127,42 +113,6 @@ def describing(model: Model, cases: Sequence[Case], kind: InputMode) -> Generati
     if not requests:
         raise InputError("The table has no images to describe. Pass a --dataset that holds them.")
     return Generation(model, Product.DESCRIPTION, kind, model.name, requests)
-
-
-def collect(job: Generation, sending: Sending, *, retry_failed: bool = False) -> Collected:
-    """Make the calls that are missing."""
-    try:
-        with sending.holding(f"generation-{job.folder.name}"):
-            with contextlib.closing(ReplyLog(job.folder)) as log:
-                collected = _ask(job, sending, log, retry_failed)
-            merge(job.folder)
-            return collected
-    except OSError as error:
-        raise LeaderboardError(
-            f"The replies could not be stored in {job.folder}: {error.strerror or 'unknown cause'}. "
-            "Those saved so far are kept. Check the folder and the disk’s space, then resume."
-        ) from error
-
-
-def _ask(job: Generation, sending: Sending, log: ReplyLog, retry_failed: bool) -> Collected:
-    # Read under the lock: another process can have made the calls since they were counted.
-    replies, total = job.stored(), len(job.calls)
-    requests = job.to_make(replies, retry_failed=retry_failed)
-    progress = Progress.starting(total, len(requests), priced=job.model.price is not None)
-
-    def on_reply(request: llm.Request, reply: llm.Reply) -> bool:
-        nonlocal progress
-        earlier = replies.get(request.key, [])
-        record = Record(request.key, earlier[-1].attempt + 1 if earlier else 1, reply, server=sending.endpoint.host)
-        log.add(record)
-        replies[request.key] = [*earlier, record]
-        progress = progress.after(reply, done=True)
-        sending.on_progress(progress)
-        return False
-
-    sending.on_progress(progress)
-    outcome = sending.send(requests, on_reply, job.model.price, job.folder / "batches")
-    return Collected(replies, total - len(requests), outcome.unanswered, outcome.stopped)
 
 
 @functools.cache

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaderboard import llm
+from leaderboard.calls import Collected, Usage, usage
 from leaderboard.creation.answers import MAX_ANSWER_CHARS, clean_answer
 from leaderboard.creation.cases import Case
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import write_atomic
-from leaderboard.generation.generate import Collected, Generation, Model, Product, failed
-from leaderboard.store.derive import usage
-from leaderboard.store.records import Usage
+from leaderboard.generation.generate import Generation, Model, Product, failed
 from leaderboard.tables import Column, listed, read_table, whole_number
 
 _COLUMNS = {Product.ANSWER: "prediction", Product.DESCRIPTION: "description"}
@@ -52,7 +51,7 @@ class Generated:
 
     @property
     def usage(self) -> Usage:
-        return usage([record for records in self.collected.replies.values() for record in records])
+        return usage(self.collected.replies)
 
     @property
     def departures(self) -> list[str]:

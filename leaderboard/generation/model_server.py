@@ -1,9 +1,10 @@
 """Where a model under test is reached. Its address and key are apart from the judge's."""
 
+import dataclasses
 from dataclasses import dataclass
 
 from leaderboard import llm, settings
-from leaderboard.calls.sending import own_endpoint
+from leaderboard.calls import CallOptions
 from leaderboard.errors import InputError
 
 ADDRESS = "LEADERBOARD_MODEL_BASE_URL"
@@ -17,6 +18,9 @@ class ModelServer:
     endpoint: llm.Endpoint
     key_words: str
 
+    def reached_with(self, options: CallOptions) -> CallOptions:
+        return dataclasses.replace(options, base_url=self.endpoint.base_url, api_key=self.endpoint.api_key)
+
     def check(self) -> None:
         """Refuse what is bound to fail, before anything is sent."""
         if not self.endpoint.api_key and self.endpoint.host == llm.Endpoint("").host:
@@ -29,7 +33,8 @@ class ModelServer:
 
 def model_server(model: str, base_url: str | None = None) -> ModelServer:
     """A key goes only to the address that it was set for. Without an address, the model is OpenAI's."""
-    own_address, own_key, judge = settings.text(ADDRESS), settings.text(KEY), own_endpoint(model)
+    own_address, own_key = settings.text(ADDRESS), settings.text(KEY)
+    judge = llm.Endpoint(model, settings.base_url(), settings.api_key())
     if base_url is not None and not base_url.strip():  # An unset shell variable must not turn into a call to OpenAI.
         raise InputError("--base-url is empty. Give the server’s address, or leave the option out.")
     address = base_url or own_address

@@ -1,8 +1,9 @@
 """What a visitor can ask of a server. The page and the API both come through here, and so does every rule."""
 
 import contextlib
+import dataclasses
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -12,8 +13,8 @@ from filelock import Timeout
 
 from leaderboard import llm, settings
 from leaderboard.boards.board import Board, boards
-from leaderboard.calls.sending import Sending, cost_cap
-from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL, load_prompts
+from leaderboard.calls import CallOptions, Controls, preset_price
+from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, load_table
 from leaderboard.errors import InputError
@@ -22,12 +23,15 @@ from leaderboard.hosting.jobs import Job, Jobs
 from leaderboard.hosting.ledger import AllOf, DailyCap, Share
 from leaderboard.hosting.policy import Policy, Refused
 from leaderboard.judging.importing import import_run
-from leaderboard.judging.judge import check_judge, create, judge_run
-from leaderboard.judging.plan import UNNAMED, Owner, Plan, make_plan, preset_price, read_submission, resume_plan
+from leaderboard.judging.judge import judge_run
+from leaderboard.judging.options import UNNAMED, ScoreOptions
+from leaderboard.judging.plan import Owner, Plan, make_plan, resume_plan
 from leaderboard.judging.rejudge import rejudge_plan, table_of
+from leaderboard.judging.submission import read_submission
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Listing, Source
 from leaderboard.store.store import Run, Store
+from leaderboard.store.writing import create
 from leaderboard.tables import number
 
 _USED_UP = "The host’s allowance for today is used up. Enter your own key, or try after midnight UTC."
@@ -60,6 +64,14 @@ class Payment:
         if limit and number(limit) is None:
             raise InputError("The cost limit must be a number of dollars. Correct it or leave it empty.")
         return cls(api_key, base_url, number(limit))
+
+
+@dataclass(frozen=True)
+class Funding:
+    """A job's options with the key that pays. A `sponsored` job spends the host's, under the daily cap."""
+
+    calls: CallOptions
+    sponsored: bool = False
 
 
 class Desk:
@@ -98,11 +110,11 @@ class Desk:
             return Owner()
         if not user:
             raise Refused("Sign in with Hugging Face first. Scripts pass a Hugging Face token.")
-        return Owner(user, self._secret)
+        return Owner(user, self.secret)
 
     @cached_property
-    def _secret(self) -> str:
-        return host_secret()
+    def secret(self) -> str:
+        return host_secret(self.store)
 
     def table(
         self, sample: bool, on_progress: OnProgress = lambda step, share: None, *, full_size: bool = False
@@ -115,18 +127,21 @@ class Desk:
     def check(self, user: str | None, given: Submission, on_progress: OnProgress = lambda step, share: None) -> Plan:
         owner = self.owner(user)
         judge = given.judge.strip() or next(iter(self.policy.offered_judges()))
-        price = self._price(judge)
+        calls = self.usual_calls(judge)
         if given.prompts not in ({AUTO} if self.policy.public else {AUTO, OFFICIAL, BUILTIN}):
             raise Refused("Those prompts are not offered here. Leave the choice at auto.")
         table = self.table(given.sample, on_progress)
-        answers = read_submission(
-            given.file, table, partial=given.partial, per_task=given.per_task, column=given.column
+        options = ScoreOptions(
+            Listing(given.name.strip() or UNNAMED),
+            judge=judge,
+            prompts=given.prompts,
+            single=given.single,
+            per_task=given.per_task,
+            partial=given.partial,
+            column=given.column,
+            calls=calls,
         )
-        listing = Listing(given.name.strip() or UNNAMED)
-        prompts = load_prompts(given.prompts)
-        return make_plan(
-            answers, table, prompts, listing=listing, judge=judge, single=given.single, price=price, owner=owner
-        )
+        return make_plan(self.store, read_submission(given.file, table, options), table, options, owner)
 
     def submit(self, user: str | None, given: Submission, payment: Payment, board: str = "") -> str:
         """Start scoring, and return the run's id. `board` is the one that the visitor was shown, if any."""
@@ -149,7 +164,7 @@ class Desk:
                 raise Refused(f"That judge is not known here. Import scores from one of {', '.join(known)}.")
             self.table(sample=False)
         with self._admitted(owner.name, None):
-            return import_run(files, listing=Listing(name), judge=judge, owner=owner).id
+            return import_run(self.store, files, listing=Listing(name), judge=judge, owner=owner).id
 
     def resume_plan(self, user: str | None, run_id: str, *, retry_failed: bool = False) -> Plan:
         run = self.own_run(user, run_id)
@@ -157,16 +172,16 @@ class Desk:
             raise InputError(
                 "This run was not scored by a judge here, so it cannot be resumed. Judge it again instead."
             )
-        plan = resume_plan(run, self._price(run.info.protocol.judge))
-        return plan.retrying_failed() if retry_failed else plan
+        calls = dataclasses.replace(self.usual_calls(run.info.protocol.judge), retry_failed=retry_failed)
+        return resume_plan(self.store, run, calls)
 
     def resume(self, user: str | None, run_id: str, payment: Payment, *, retry_failed: bool = False) -> str:
         return self._start(user, self.resume_plan(user, run_id, retry_failed=retry_failed), payment)
 
     def rejudge_plan(self, user: str | None, run_id: str, judge: str) -> Plan:
-        run, price = self.own_run(user, run_id), self._price(judge.strip())
+        run, calls = self.own_run(user, run_id), self.usual_calls(judge.strip())
         with self._preparing:
-            return rejudge_plan(run, judge, price=price, secret=self.owner(user).secret)
+            return rejudge_plan(self.store, run, judge, calls, secret=self.owner(user).secret)
 
     def rejudge(self, user: str | None, run_id: str, judge: str, payment: Payment) -> str:
         return self._start(user, self.rejudge_plan(user, run_id, judge), payment)
@@ -174,30 +189,66 @@ class Desk:
     def cancel(self, user: str | None, run_id: str) -> None:
         self.jobs.cancel(self.run(user, run_id).id if self.policy.is_admin(user) else self.own_run(user, run_id).id)
 
-    def _price(self, judge: str) -> llm.Price | None:
+    def usual_calls(self, model: str) -> CallOptions:
+        """The host's address and price for a model that it offers. They are enough for an estimate."""
         offered = self.policy.offered_judges()
-        if judge == RECORDED_JUDGE or (self.policy.public and judge not in offered):
+        if model == RECORDED_JUDGE or (self.policy.public and model not in offered):
             raise Refused(f"That judge is not offered here. Pick one of {', '.join(offered)}.")
-        return offered.get(judge) or preset_price(judge)
+        return CallOptions(settings.base_url(), price=offered.get(model) or preset_price(model))
 
-    def _funding(self, user: str | None, plan: Plan, payment: Payment) -> tuple[llm.Endpoint, list[llm.Budget]]:
-        judge, key, address = plan.info.protocol.judge, payment.api_key.strip(), payment.base_url.strip()
-        budgets: list[llm.Budget] = list(filter(None, [cost_cap(payment.max_cost, plan.price, judge)]))
+    def funded(self, user: str | None, usual: CallOptions, payment: Payment, *, needed: bool = True) -> Funding:
+        """Whose key pays for a job. Unless a call is `needed`, it can go without one."""
+        key, address = payment.api_key.strip(), payment.base_url.strip()
+        calls = dataclasses.replace(usual, api_key=key, max_cost=payment.max_cost)
         if not self.policy.public:
             # The environment's key goes to the environment's server, never to an address typed into the page.
-            usual = address in {"", settings.base_url()}
-            return llm.Endpoint(
-                judge, address or settings.base_url(), key or (settings.api_key() if usual else None)
-            ), budgets
+            if address in {"", settings.base_url()}:
+                return Funding(calls.with_environment())
+            return Funding(dataclasses.replace(calls, base_url=address))
         if address:
             raise Refused("This host chooses the judge’s address. Leave it out.")
-        if key or not plan.pending:
-            return llm.Endpoint(judge, settings.base_url(), key), budgets
-        if not self.policy.sponsors(user) or plan.price is None:
+        if key or not needed:
+            return Funding(calls)
+        if not self.policy.sponsors(user) or calls.price is None:
             raise Refused("Enter your own API key for the judge. It stays in memory, for this job alone.")
         if not self._daily.left():
             raise Refused(_USED_UP)
-        return llm.Endpoint(judge, settings.base_url(), settings.api_key()), [*budgets, Share(self._daily)]
+        return Funding(calls.with_environment(), sponsored=True)
+
+    def launch(
+        self,
+        user: str | None,
+        job_id: str,
+        funding: Funding,
+        work: Callable[[Controls], object],
+        prepare: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Queue any job that pays for calls. `prepare` stores what its page needs to show before it starts."""
+
+        def run(job: Job) -> None:
+            share = Share(self._daily) if funding.sponsored else None
+            budgets = [budget for budget in (funding.calls.cap(), share) if budget]
+            controls = Controls(
+                AllOf(*budgets) if budgets else None,
+                job.cancel,
+                on_notice=lambda notice: setattr(job, "notice", notice),
+                on_progress=lambda progress: setattr(job, "progress", progress),
+            )
+            try:
+                work(controls)
+            finally:
+                if share:
+                    self._daily.give_back()
+            if share and share.used_up:
+                raise Refused(_USED_UP)
+
+        with self._admitted(self.owner(user).name, job_id):
+            if not self.jobs.get(job_id):
+                self.jobs.check_room(user or "")
+                # If the lock is taken, another process has stored the job and this one will wait for it.
+                with contextlib.suppress(Timeout), self.store.lock(job_id).acquire(timeout=1):
+                    prepare()
+                self.jobs.add(Job(job_id, user or "", run))
 
     @contextlib.contextmanager
     def _admitted(self, user: str, run_id: str | None) -> Iterator[None]:
@@ -210,39 +261,20 @@ class Desk:
             yield
 
     def _start(self, user: str | None, plan: Plan, payment: Payment) -> str:
-        run_id, price, retry_failed = plan.info.id, plan.price, plan.retry_failed
-        endpoint, budgets = self._funding(user, plan, payment)
-        if plan.pending:
-            check_judge(endpoint)
+        funding = self.funded(user, plan.work.options, payment, needed=bool(plan.quote.pending))
+        plan, run_id = plan.with_calls(funding.calls), plan.info.id
+        plan.work.check_cap()
+        if plan.quote.pending:
+            plan.work.check()
 
-        def work(job: Job) -> None:
+        def work(controls: Controls) -> None:
             run = self.store.get(run_id)
             # A restart empties a Space's cache of images.
             with self._preparing:
-                table_of(run, on_progress=lambda step, share: setattr(job, "notice", f"{step}…"))
-            job.notice = ""
-            sending = Sending(
-                endpoint,
-                budget=AllOf(*budgets) if budgets else None,
-                cancel=job.cancel,
-                on_notice=lambda notice: setattr(job, "notice", notice),
-                on_progress=lambda progress: setattr(job, "progress", progress),
-            )
-            missing = resume_plan(run, price)
-            shares = [budget for budget in budgets if isinstance(budget, Share)]
-            try:
-                judge_run(missing.retrying_failed() if retry_failed else missing, sending)
-            finally:
-                if shares:
-                    self._daily.give_back()
-            if any(share.used_up for share in shares):
-                raise Refused(_USED_UP)
+                table_of(run, on_progress=lambda step, share: controls.on_notice(f"{step}…"))
+            controls.on_notice("")
+            # Its owner may have renamed it while it waited.
+            judge_run(dataclasses.replace(plan, info=run.info), controls)
 
-        with self._admitted(plan.info.owner, run_id):
-            if not self.jobs.get(run_id):
-                self.jobs.check_room(user or "")
-                # If the lock is taken, another process has stored the run and the job will wait for it.
-                with contextlib.suppress(Timeout), self.store.lock(run_id).acquire(timeout=1):
-                    create(plan.info, plan.entries, plan.prompts)
-                self.jobs.add(Job(run_id, user or "", work))
+        self.launch(user, run_id, funding, work, lambda: create(self.store, plan.info, plan.entries, plan.prompts))
         return run_id

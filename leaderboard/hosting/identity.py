@@ -53,9 +53,8 @@ def _ask_hub(token: str) -> str:
     return str(account["name"]).lower()
 
 
-def host_secret() -> str:
+def host_secret(store: Store) -> str:
     """Made once and kept with the runs, so that the same answers lead to the same run after a restart."""
-    store = Store.current()
     path = store.home / "host-secret"
     with store.lock("host-secret"):
         if not path.exists() or not path.read_bytes().strip():

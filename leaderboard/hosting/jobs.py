@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from leaderboard.calls.sending import Progress
+from leaderboard.calls import Progress
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.policy import Policy, Refused
 

@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from leaderboard import llm, settings
-from leaderboard.calls.sending import parse_price
+from leaderboard.calls import parse_price, preset_price
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.judging.plan import preset_price
 from leaderboard.store.store import Run
 from leaderboard.tables import number
 

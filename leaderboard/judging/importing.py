@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from leaderboard import llm, settings
+from leaderboard.calls import Record, Replies
 from leaderboard.creation import sources
 from leaderboard.creation.answers import Answers, clean_answer
 from leaderboard.creation.cases import CASES_PER_TASK, same_text, task_categories
@@ -16,20 +17,25 @@ from leaderboard.creation.table import Table, TableId, TableKind, content_digest
 from leaderboard.creation.wording import cases_are, cases_named
 from leaderboard.errors import InputError
 from leaderboard.files import digest
-from leaderboard.judging.judge import create, settle
 from leaderboard.judging.plan import Owner, describe
 from leaderboard.store import codec
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import PAPER, Protocol
-from leaderboard.store.records import Call, Entry, Listing, Record, Source
-from leaderboard.store.replies import Replies
+from leaderboard.store.records import Call, Entry, Listing, Source
 from leaderboard.store.store import Run, Store
+from leaderboard.store.writing import create, settle
 
 _REVERSED_NAME = re.compile(r"rev[\W_]?score", re.IGNORECASE)
 
 
 def import_run(
-    paths: Sequence[Path], *, listing: Listing, judge: str, dataset: Path | str | None = None, owner: Owner = Owner()
+    store: Store,
+    paths: Sequence[Path],
+    *,
+    listing: Listing,
+    judge: str,
+    dataset: Path | str | None = None,
+    owner: Owner = Owner(),
 ) -> Run:
     """`paths` are the `_score` file and, if there is one, the `_rev_score` file, in either order."""
     if not 1 <= len(paths) <= 2:
@@ -56,10 +62,9 @@ def import_run(
 
     answers = Answers(texts, tuple(_warnings(files, texts)))
     info = describe(answers, table, protocol, listing, owner, Source.IMPORTED, extra=digest(sorted(replies)))
-    store = Store.current()
     with store.lock(info.id):
         codec.write_lines(store.folder(info.id) / "replies.jsonl", (records[0] for records in replies.values()))
-        settle(create(info, entries, None), entries, replies, None)
+        settle(store, create(store, info, entries, None), entries, replies, None)
     return store.get(info.id)
 
 

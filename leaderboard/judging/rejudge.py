@@ -3,25 +3,27 @@
 import dataclasses
 from pathlib import Path
 
-from leaderboard import llm
+from leaderboard.calls import CallOptions
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.cases import same_text
 from leaderboard.creation.prompts import AUTO, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, has_images, load_table
 from leaderboard.errors import InputError
+from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Owner, Plan, make_plan
 from leaderboard.store.records import Listing, Source
-from leaderboard.store.store import Run
+from leaderboard.store.store import Run, Store
 
 
 def rejudge_plan(
+    store: Store,
     run: Run,
     judge: str,
+    calls: CallOptions,
     *,
     prompts: str | Path | None = None,
     dataset: str | Path | None = None,
-    price: llm.Price | None = None,
     secret: str = "",
 ) -> Plan:
     """Only the judge changes, unless `prompts` are given."""
@@ -29,16 +31,10 @@ def rejudge_plan(
     judged = info.source is Source.JUDGED
     warnings = info.warnings if judged else ()
     answers = Answers({entry.index: entry.answer for entry in entries}, warnings, info.input_mode, info.describer)
-    return make_plan(
-        answers,
-        table_of(run, dataset),
-        run.prompts() if judged and not prompts else load_prompts(prompts or AUTO),
-        listing=Listing(info.name, info.listing.weights, info.listing.url),
-        judge=judge,
-        single=not info.protocol.both_orders,
-        price=price,
-        owner=Owner(info.owner, secret),
-    )
+    listing = Listing(info.name, info.listing.weights, info.listing.url)
+    options = ScoreOptions(listing, judge=judge, single=not info.protocol.both_orders, calls=calls)
+    chosen = run.prompts() if judged and not prompts else load_prompts(prompts or AUTO)
+    return make_plan(store, answers, table_of(run, dataset), options, Owner(info.owner, secret), chosen)
 
 
 def table_of(run: Run, dataset: str | Path | None = None, on_progress: OnProgress = lambda step, share: None) -> Table:

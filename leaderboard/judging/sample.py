@@ -1,38 +1,35 @@
 """Takes the bundled sample through the real pipeline, with recorded replies where a judge would be."""
 
 import json
-from collections.abc import Sequence
 
 from leaderboard import llm
-from leaderboard.calls.sending import OnReply, Sending
-from leaderboard.creation.prompts import BUILTIN, load_prompts
-from leaderboard.creation.table import SAMPLE, SAMPLE_FOLDER, load_table
-from leaderboard.judging.judge import carry_out
-from leaderboard.judging.plan import make_plan, read_submission
+from leaderboard.calls import Controls
+from leaderboard.creation.prompts import BUILTIN
+from leaderboard.creation.table import SAMPLE, SAMPLE_FOLDER
+from leaderboard.judging.judge import judge_run
+from leaderboard.judging.options import ScoreOptions
+from leaderboard.judging.plan import plan_file
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Listing
-from leaderboard.store.store import Run
+from leaderboard.store.store import Run, Store
 
 _MODELS = {"careful": "Careful (sample)", "hasty": "Hasty (sample)"}
 
 
-def score_sample() -> list[Run]:
-    return [_score(model, name) for model, name in _MODELS.items()]
+def score_sample(store: Store) -> list[Run]:
+    return [_score(store, model, name) for model, name in _MODELS.items()]
 
 
-def _score(model: str, name: str) -> Run:
-    table = load_table(SAMPLE)
-    answers = read_submission(SAMPLE_FOLDER / f"{model}.jsonl", table)
-    plan = make_plan(answers, table, load_prompts(BUILTIN), listing=Listing(name, public=True), judge=RECORDED_JUDGE)
+def _score(store: Store, model: str, name: str) -> Run:
+    options = ScoreOptions(Listing(name, public=True), dataset=SAMPLE, judge=RECORDED_JUDGE, prompts=BUILTIN)
+    plan = plan_file(store, SAMPLE_FOLDER / f"{model}.jsonl", options)
     lines = map(json.loads, (SAMPLE_FOLDER / "replies.jsonl").read_bytes().splitlines())
     recorded = {(row["index"], row["question"], row["order"]): row["text"] for row in lines if row["model"] == model}
     texts = {
         call.key: recorded[entry.index, call.question, call.order] for entry in plan.entries for call in entry.calls
     }
 
-    def replay(requests: Sequence[llm.Request], on_reply: OnReply) -> llm.Outcome:
-        for request in requests:
-            on_reply(request, llm.Reply(texts[request.key], llm.Finish.STOP, 0, 0, 0.0, RECORDED_JUDGE, False, ()))
-        return llm.Outcome(None, 0)
+    def replay(request: llm.Request) -> llm.Reply:
+        return llm.Reply(texts[request.key], llm.Finish.STOP, 0, 0, 0.0, RECORDED_JUDGE)
 
-    return carry_out(plan, replay, Sending(llm.Endpoint(RECORDED_JUDGE)))
+    return judge_run(plan, Controls(replay=replay))

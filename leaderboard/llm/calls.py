@@ -1,6 +1,7 @@
 """What goes to a model and what comes back."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -22,13 +23,20 @@ def count_tokens(text: str) -> int:
 
 @dataclass(frozen=True)
 class Request:
-    """One user message: the images, then the text. `key` is a digest of that content."""
+    """One user message: the images, then the text. `key` is a digest of that content.
+
+    `content` is the text, or a function that writes it, so that waiting requests take no room.
+    """
 
     key: str
-    text: str
+    content: str | Callable[[], str]
     images: tuple[Path, ...] = ()
     detail: Literal["low", "high"] = "low"
     max_tokens: int = OUTPUT_TOKENS
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else self.content()
 
     @property
     def input_tokens(self) -> int:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
 
+from leaderboard.calls import Record, Replies, usage
 from leaderboard.creation import metrics
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.prompts import Order, Question
 from leaderboard.creation.verdicts import read_factuality, read_preference
-from leaderboard.llm import Finish, count_tokens
-from leaderboard.store.records import Call, Entry, Record, Results, RunInfo, Summary, Usage
-from leaderboard.store.replies import Replies
+from leaderboard.llm import Finish, Reply, count_tokens
+from leaderboard.store.records import Call, Entry, Results, RunInfo, Summary
 from leaderboard.tables import listed
 
 
@@ -40,6 +40,11 @@ class Judgment:
 # Planning, judging and scoring each read all of a run's replies.
 _preference = lru_cache(2048)(read_preference)
 _factuality = lru_cache(2048)(read_factuality)
+
+
+def readable(question: Question, reply: Reply) -> bool:
+    read = _preference if question is Question.PREFERENCE else _factuality
+    return reply.finish is Finish.STOP and read(reply.text) is not None
 
 
 def judgment(call: Call, records: Sequence[Record]) -> Judgment:
@@ -81,26 +86,12 @@ def derive(info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: s
         unreadable=unreadable,
         unanswered=len(results) - len(lengths),
         tokens=fmean(lengths) if lengths else None,
-        usage=usage(records),
+        usage=usage(replies),
         notes=tuple(notes),
         stopped=stopped if pending else None,
     )
     tasks = {name: metrics.score(group) for name, group in metrics.by_task(results).items()}
     return summary, Results(tasks, tuple(results))
-
-
-def usage(records: Sequence[Record]) -> Usage:
-    paid = [record.reply for record in records if not record.reused]
-    costs = [reply.cost for reply in paid if reply.cost is not None]
-    unpriced = any(reply.cost is None and reply.input_tokens for reply in paid)
-    return Usage(
-        replies=len(paid),
-        input_tokens=sum(reply.input_tokens for reply in paid),
-        output_tokens=sum(reply.output_tokens for reply in paid),
-        cost=None if unpriced or (paid and not costs) else sum(costs),
-        estimated=any(reply.estimated for reply in paid),
-        reused=len({record.key for record in records if record.reused}),
-    )
 
 
 def _result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseResult:

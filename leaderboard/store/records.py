@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from leaderboard.calls import Usage
 from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import CaseResult, Score
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.prompts import Order, Question
-from leaderboard.llm import Reply
 from leaderboard.store.protocol import Protocol
 
 FORMAT = 1
@@ -86,30 +86,6 @@ class Entry:
     case: Case
     answer: str
     calls: tuple[Call, ...]
-
-
-@dataclass(frozen=True)
-class Record:
-    """A line of replies.jsonl. `final` is false while an unreadable reply still has its second try to come."""
-
-    key: str
-    attempt: int
-    reply: Reply
-    final: bool = True
-    reused: bool = False
-    server: str = ""
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What was paid for in this run. `reused` counts the calls whose replies an earlier run had paid for."""
-
-    replies: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None
-    estimated: bool = False
-    reused: int = 0
 
 
 @dataclass(frozen=True)

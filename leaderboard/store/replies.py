@@ -13,10 +13,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from leaderboard.calls import Record, Replies
 from leaderboard.store import codec
-from leaderboard.store.records import Record
-
-Replies = dict[str, list[Record]]
 
 _OPEN_SECONDS = 2.0
 _KEY = slice(len(b'{"key":"'), len(b'{"key":"') + 32)

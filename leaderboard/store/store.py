@@ -6,20 +6,23 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from leaderboard import settings
+from leaderboard.calls import Replies
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.prompts import Prompts
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.store import codec
+from leaderboard.store.locks import Locks
 from leaderboard.store.records import Entry, Results, RunInfo, Source, Summary
 from leaderboard.store.replies import read_replies
+from leaderboard.store.shelves import ReplyFolder
 
 READABLE_TO_RANK = 0.98
 _ID = re.compile(r"[0-9a-f]{20}")
@@ -70,12 +73,8 @@ class Run:
     def prompts(self) -> Prompts:
         return codec.read(Prompts, self.folder / "prompts.json")
 
-    def keys(self) -> set[str]:
-        """The keys of its requests, from a small file, so that a new run finds replies to reuse quickly."""
-        try:
-            return set((self.folder / "keys.txt").read_text(encoding="ascii").split())
-        except (OSError, ValueError):
-            return set(read_replies(self.folder))
+    def replies(self, keys: Collection[str] | None = None) -> Replies:
+        return read_replies(self.folder, keys)
 
     def results(self) -> Results:
         return codec.read(Results, self.folder / "results.json")
@@ -131,6 +130,7 @@ class Store:
 
     def __init__(self, home: Path) -> None:
         self.home = home
+        self._locks = Locks(home)
         self._guard = threading.Lock()
         self._known: dict[str, tuple[object, Run | str]] = {}
         self._scan = Scan()
@@ -138,6 +138,7 @@ class Store:
 
     @classmethod
     def current(cls) -> "Store":
+        """The store that the settings name. A front end opens it, and passes it on."""
         home = settings.home()
         return cls._open.setdefault(home, cls(home))
 
@@ -208,15 +209,20 @@ class Store:
             self._fresh_until = 0.0
 
     def lock(self, name: str) -> FileLock:
-        """Whoever judges a run holds the lock of its id. The system frees it when that process dies."""
-        (self.home / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.home / "locks" / name)
+        """Whoever judges a run holds the lock of its id."""
+        return self._locks.named(name)
 
-    def busy(self, run_id: str) -> bool:
-        try:
-            with self.lock(run_id).acquire(blocking=False):
-                return False
-        except Timeout:
-            return True
-        except OSError:  # On a full disk nobody can have made the lock's file either.
-            return False
+    def busy(self, name: str) -> bool:
+        return self._locks.busy(name)
+
+    def shelf(self, path: Path, lock: str, neighbours: Callable[[], Iterable[ReplyFolder]] = tuple) -> ReplyFolder:
+        """A folder for a job's replies. It reuses those of its `neighbours`."""
+        return ReplyFolder(path, lock, self._locks, neighbours)
+
+    def run_shelf(self, info: RunInfo) -> ReplyFolder:
+        return self.shelf(self.folder(info.id), info.id, lambda: self.judged_shelves(info.owner))
+
+    def judged_shelves(self, owner: str) -> list[ReplyFolder]:
+        """Every folder with a judge's replies that this owner has paid for."""
+        runs = (run for run in self.scan().runs if run.info.owner == owner and run.info.source is Source.JUDGED)
+        return [self.shelf(run.folder, run.id) for run in runs]

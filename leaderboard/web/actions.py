@@ -18,7 +18,7 @@ def _payment(fields: Fields) -> Payment:
 
 def _sample(desk: Desk, user: str | None, fields: Fields) -> str:
     if SAMPLE_BOARD not in desk.boards():
-        score_sample()
+        score_sample(desk.store)
     return address(tab="leaderboard", board=SAMPLE_BOARD)
 
 

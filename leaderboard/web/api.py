@@ -13,8 +13,8 @@ from leaderboard.boards.exports import board_json
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting import listings
 from leaderboard.hosting.desk import Desk, Payment, Submission
-from leaderboard.judging.judge import recovered
 from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.writing import recovered
 
 Json = dict[str, Any]
 
@@ -36,7 +36,7 @@ def add_endpoints(desk: Desk) -> None:
     def state(who: str | None, run_id: str) -> Json:
         job = desk.jobs.get(run_id)
         found = desk.run(who, run_id)
-        result = (found if job else recovered(found)).as_json()
+        result = (found if job else recovered(desk.store, found)).as_json()
         if failure := desk.jobs.failures.get(run_id):
             result["warnings"] = [failure, *found.warnings]
         place = job and desk.jobs.place(job)

@@ -7,7 +7,6 @@ from leaderboard.creation import images
 from leaderboard.creation.metrics import VERDICT_NAMES, CaseResult
 from leaderboard.store.derive import Judgment, judgments
 from leaderboard.store.records import Entry, Results
-from leaderboard.store.replies import read_replies
 from leaderboard.store.store import Run
 from leaderboard.web.links import Link
 
@@ -72,7 +71,7 @@ def asked_case(link: Link, indexes: Sequence[int], default: int | None) -> int |
 
 def show(run: Run, index: int) -> Shown:
     (entry,) = run.entries(index)
-    replies = read_replies(run.folder, {call.key for call in entry.calls})
+    replies = run.replies({call.key for call in entry.calls})
     return Shown(entry, judgments(entry, replies), all(images.prepared(name).exists() for name in entry.case.images))
 
 

@@ -8,12 +8,11 @@ import jinja2
 from markupsafe import Markup
 
 from leaderboard import settings
-from leaderboard.calls.sending import dollars, server_name
+from leaderboard.calls import dollars, server_name
 from leaderboard.charts.style import figure_json
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES
 from leaderboard.creation.modes import MODE_NAMES, input_words
-from leaderboard.judging.plan import ASSUMED_REPLY_TOKENS
 from leaderboard.web.links import address
 from leaderboard.web.markdown import markdown
 from leaderboard.web.terms import TERMS, UNRANKED
@@ -62,7 +61,6 @@ def _environment() -> jinja2.Environment:
         METRICS=METRIC_NAMES,
         MODES=MODE_NAMES,
         VERDICTS=VERDICT_NAMES,
-        ASSUMED_REPLY_TOKENS=ASSUMED_REPLY_TOKENS,
     )
     return environment
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from leaderboard.calls.sending import server_name
+from leaderboard.calls import server_name
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.published import PAPER_JUDGE
 from leaderboard.errors import InputError, LeaderboardError

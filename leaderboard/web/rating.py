@@ -8,7 +8,6 @@ from leaderboard.creation.cases import Case, same_text
 from leaderboard.creation.table import has_images
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.hosting.identity import host_secret
 from leaderboard.hosting.policy import Refused
 from leaderboard.store.names import checked_name
 from leaderboard.store.records import Source
@@ -55,7 +54,7 @@ def view(visit: Visit) -> Page:
     item = link.number("item", 1, len(indexes), 1 if all(done) else done.index(False) + 1)
     link.keep("item", item)
     (entry,) = run.entries(indexes[item - 1])
-    side = _side(run, rater, entry.index)
+    side = _side(desk.secret, run, rater, entry.index)
     html = render(
         "rate_case.html",
         item=item,
@@ -74,7 +73,7 @@ def rate(desk: Desk, user: str | None, fields: Mapping[str, str]) -> str:
     if fields["item"] not in items or fields["choice"] not in _CHOICES:
         raise InputError("That is not one of this page’s cases and choices. Reload the page.")
     index, sheets = items[fields["item"]], Sheets(desk.store, run)
-    rating = _side(run, rater, index) * _CHOICES[fields["choice"]][1]
+    rating = _side(desk.secret, run, rater, index) * _CHOICES[fields["choice"]][1]
     given = sheets.rate(rater, index, rating, trusted=desk.policy.owns(user, run)).ratings
     following = (item for item in list(items)[int(fields["item"]) :] if items[item] not in given)
     return address(tab="rate", run=run.id, rater=None if desk.policy.public else rater, item=next(following, None))
@@ -116,9 +115,9 @@ def _rater(desk: Desk, user: str | None, claimed: str) -> str:
     return rater
 
 
-def _side(run: Run, rater: str, index: int) -> int:
+def _side(secret: str, run: Run, rater: str, index: int) -> int:
     """1 if the model's answer is A, and -1 if it is B."""
-    return 1 if model_is_first(host_secret(), run, rater, index) else -1
+    return 1 if model_is_first(secret, run, rater, index) else -1
 
 
 def _illustrated(desk: Desk, run: Run, case: Case) -> Case | None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from leaderboard.creation import metrics
 from leaderboard.errors import LeaderboardError
-from leaderboard.judging.judge import recovered
 from leaderboard.judging.plan import Plan
 from leaderboard.store.store import Run
+from leaderboard.store.writing import recovered
 from leaderboard.web import cases
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -31,7 +31,7 @@ def view(visit: Visit) -> Page:
         html = render("progress.html", visit=visit, run=run, job=job, place=place, owns=owns)
         return Page(run.info.name, html, poll=_POLL_SECONDS)
     # The job may have ended since the run was read.
-    run = recovered(desk.store.get(run.id))
+    run = recovered(desk.store, desk.store.get(run.id))
     section = "scores" if visit.static else _section(visit, owns)
     results = run.results()
     context: dict[str, object] = {}

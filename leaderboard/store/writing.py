@@ -1,0 +1,68 @@
+"""Storing a run and its scores. Only the holder of the run's lock may do either."""
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+
+from filelock import Timeout
+
+from leaderboard.calls import Replies
+from leaderboard.creation.prompts import Prompts
+from leaderboard.errors import InputError
+from leaderboard.store import codec
+from leaderboard.store.derive import derive
+from leaderboard.store.records import Entry, RunInfo
+from leaderboard.store.replies import has_unmerged, merge, read_replies
+from leaderboard.store.store import Run, Store
+
+INTERRUPTED = "This run was interrupted. Its replies so far are kept, and resuming pays only for the rest."
+
+
+def create(store: Store, info: RunInfo, entries: Sequence[Entry], prompts: Prompts | None) -> RunInfo:
+    """Store a run, or bring the stored one's name up to date and repair it. run.json comes last, as the mark of it."""
+    folder = store.folder(info.id)
+    try:
+        stored = store.get(info.id)
+        stored.entries()
+        if prompts:
+            stored.prompts()
+    except (InputError, codec.DamagedRun):
+        codec.write_lines(folder / "cases.jsonl", entries)
+        if prompts:
+            store.write(info.id, "prompts.json", prompts)
+        settle(store, info, entries, read_replies(folder), INTERRUPTED)
+    with store.lock("listings"):
+        with contextlib.suppress(codec.DamagedRun):
+            info = _updated(codec.read(RunInfo, folder / "run.json"), info)
+        store.write(info.id, "run.json", info)
+    return info
+
+
+def _updated(stored: RunInfo, new: RunInfo) -> RunInfo:
+    """What a host has published stays as it is. Otherwise the latest description of a run holds."""
+    if stored.listing.public:
+        return stored
+    listing = dataclasses.replace(
+        stored.listing,
+        name=new.name,
+        weights=new.listing.weights or stored.listing.weights,
+        url=new.listing.url or stored.listing.url,
+    )
+    return dataclasses.replace(new, listing=listing, created=stored.created)
+
+
+def settle(store: Store, info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: str | None) -> None:
+    """Derive the scores from the replies and store them."""
+    summary, results = derive(info, entries, replies, stopped)
+    store.write(info.id, "results.json", results)
+    store.write(info.id, "summary.json", summary)
+    merge(store.folder(info.id))
+
+
+def recovered(store: Store, run: Run) -> Run:
+    """The run with its scores brought up to date, if a crash left replies that they do not count yet."""
+    if not has_unmerged(run.folder):
+        return run
+    with contextlib.suppress(Timeout, OSError), store.lock(run.id).acquire(blocking=False):
+        settle(store, run.info, run.entries(), run.replies(), INTERRUPTED)
+    return store.get(run.id)
