@@ -4,6 +4,7 @@ The names in `__all__` are the whole public API. Every submodule is private and 
 """
 
 import importlib
+import pkgutil
 from typing import TYPE_CHECKING
 
 from leaderboard.errors import InputError, LeaderboardError
@@ -36,4 +37,8 @@ def __getattr__(name: str) -> object:
     for module, names in _MODULES.items():
         if name in names:
             return getattr(importlib.import_module(f"leaderboard.api.{module}"), name)
+    if not name.startswith("_") and name not in {module.name for module in pkgutil.iter_modules(__path__)}:
+        for found in pkgutil.iter_modules([f"{__path__[0]}/api"], "leaderboard.api."):
+            if name in getattr(importlib.import_module(found.name), "__all__", ()):
+                return getattr(importlib.import_module(found.name), name)
     raise AttributeError(f"module 'leaderboard' has no attribute {name!r}")

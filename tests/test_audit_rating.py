@@ -19,8 +19,8 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy, Refused
 from leaderboard.web import rating
-from leaderboard.web.actions import ACTIONS
 from leaderboard.web.links import Link
+from leaderboard.web.rating import FEATURE
 from leaderboard.web.site import Site
 from leaderboard.web.visit import Visit
 from tests.browser import serving
@@ -51,7 +51,7 @@ def show(site, address, user=None):
 
 
 def act(site, name, user=None, **fields):
-    return ACTIONS[name](site.desk, user, defaultdict(str, {key: str(value) for key, value in fields.items()}))
+    return FEATURE.actions[name](site.desk, user, defaultdict(str, {key: str(value) for key, value in fields.items()}))
 
 
 def ours_is_a(view):

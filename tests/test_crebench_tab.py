@@ -12,8 +12,11 @@ from starlette.testclient import TestClient
 from leaderboard.crebench import load_pairs
 from leaderboard.crebench.dataset import Dataset
 from leaderboard.crebench.tidy import tidy_csv
+from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.policy import Policy
 from leaderboard.web.crebench import CrebenchTab
 from leaderboard.web.links import Link
+from leaderboard.web.visit import Visit
 from tests.standins.crebench import HUMAN, LVLM, OBJECTS, codes, image_names, label_name, serving_hub, write_copy
 
 VASE = codes(HUMAN, "vase")
@@ -22,13 +25,13 @@ IMAGES = image_names(HUMAN, "vase")
 
 class Visitor:
     def __init__(self):
-        self.tab = CrebenchTab()
+        self.tab = CrebenchTab(Desk(Policy.from_settings(None)))
         self.get = TestClient(Starlette(routes=self.tab.routes())).get
 
     def open(self, query):
         self.link = Link(dict(parse_qsl(query.lstrip("?"))))
         self.link.asked("tab")
-        self.page = self.tab.view(self.link)
+        self.page = self.tab.view(Visit(self.link, self.tab.desk))
         self.html = str(self.page.html)
         self.text = " ".join(html.unescape(re.sub("<[^>]*>", " ", self.html)).split())
         assert not self.link.unread()

@@ -1,4 +1,4 @@
-"""The `leaderboard` command. Exit status: 0 done; 2 bad input, nothing spent; 1 anything else."""
+"""The `leaderboard` command. Exit status: 0 done; 2 bad input, nothing spent; 3 a gate not met; 1 the rest."""
 
 import atexit
 import gc
@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import GateNotMet, InputError, LeaderboardError
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -29,6 +29,9 @@ def _run(args: Sequence[str] | None) -> None:
             reconfigure(errors="replace")
     try:
         build()(args, prog_name="leaderboard")
+    except GateNotMet as error:
+        say(str(error))
+        sys.exit(3)
     except LeaderboardError as error:
         say(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,4 +1,4 @@
-"""The commands that show what is stored."""
+"""The command that prints a board."""
 
 import sys
 from typing import Annotated
@@ -7,14 +7,13 @@ import typer
 
 from leaderboard import settings
 from leaderboard.boards.board import boards, pick, query_from
-from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS, figure_text, text_table
+from leaderboard.boards.exports import BOARD_FORMATS, text_table
 from leaderboard.cli import options
-from leaderboard.cli.terminal import print_json, print_table, say
+from leaderboard.cli.runs import stored_runs
+from leaderboard.cli.terminal import print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.errors import InputError
 from leaderboard.store.protocol import PAPER_BOARD
-from leaderboard.store.store import Run, Store
-from leaderboard.store.writing import recovered
 
 
 def board(
@@ -30,7 +29,7 @@ def board(
     kinds = [kind for kind, asked in {"json": as_json, "csv": csv, "md": markdown, "tex": latex}.items() if asked]
     if len(kinds) > 1:
         raise InputError("Several formats were asked for. Pass one.")
-    known = boards(_stored(), public=settings.public())
+    known = boards(stored_runs(), public=settings.public())
     chosen, query = pick(known, board), query_from(category, sort)
     if kinds:
         sys.stdout.write(BOARD_FORMATS[kinds[0]](chosen, query))
@@ -41,30 +40,3 @@ def board(
     for other in known.values():
         if other is not chosen:
             say(f"Also: --board {other.id} ({other.protocol.words})")
-
-
-def runs(
-    run: Annotated[str | None, typer.Argument(help="Print this run’s answers and judgments, as JSONL.")] = None,
-    as_json: options.Json = False,
-) -> None:
-    """List the stored runs, newest first, or print one."""
-    if run:
-        store = Store.current()
-        sys.stdout.write(RUN_FORMATS["json" if as_json else "jsonl"](recovered(store, store.find(run))))
-    elif as_json:
-        print_json({"runs": [one.as_json() for one in _stored()]})
-    else:
-        print_table([["Run", "Model", "Reward", "State", "Input", "Board"], *map(_line, _stored())], right={2})
-
-
-def _line(run: Run) -> list[str]:
-    reward = figure_text(run.summary.scores[OVERALL].reward) or "-"
-    state = (run.unranked or run.status) + ", sample" * run.info.protocol.is_sample
-    return [run.id, run.info.name, reward, state, run.info.input_mode, run.info.protocol.board]
-
-
-def _stored() -> tuple[Run, ...]:
-    scan = Store.current().scan()
-    for problem in scan.problems:
-        say(f"Skipped: {problem}")
-    return scan.runs

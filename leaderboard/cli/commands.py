@@ -1,10 +1,13 @@
 """The commands, in the order of the help."""
 
+import importlib
+import pkgutil
 from collections.abc import Callable
 
 import typer
 
-from leaderboard.cli import audit, boards, crebench, deploy, generate, scoring, serving
+from leaderboard import cli
+from leaderboard.cli import audit, boards, crebench, deploy, generate, rejudge, runs, scoring, serving
 from leaderboard.cli.groups import spreading_groups
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -14,12 +17,12 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": scoring.import_scores,
     "sample": scoring.sample,
     "board": boards.board,
-    "runs": boards.runs,
+    "runs": runs.runs,
     "pairs": crebench.pairs,
     "reward-model": crebench.reward_model,
     "generate": generate.generate,
     "describe": generate.describe,
-    "rejudge": scoring.rejudge,
+    "rejudge": rejudge.rejudge,
     "audit": audit.audit,
     "export": serving.export,
     "deploy": deploy.deploy,
@@ -34,6 +37,9 @@ def build() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name, command in _COMMANDS.items():
+    commands = dict(_COMMANDS)
+    for module in pkgutil.iter_modules(cli.__path__, "leaderboard.cli."):
+        commands |= getattr(importlib.import_module(module.name), "COMMANDS", {})
+    for name, command in commands.items():
         app.command(name)(spreading_groups(command))
     return app

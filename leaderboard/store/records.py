@@ -31,7 +31,10 @@ class Weights(StrEnum):
 
 @dataclass(frozen=True)
 class Listing:
-    """How a run is presented. The last three matter on a public host alone."""
+    """How a run is presented. `public`, `hidden` and `approved` matter on a public host alone.
+
+    `repeats` names the published model that the run's answers come from, if its owner says so.
+    """
 
     name: str
     weights: Weights | None = None
@@ -39,6 +42,7 @@ class Listing:
     public: bool = False
     hidden: bool = False
     approved: bool = False
+    repeats: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,11 @@
 """What the page's forms do. Each returns the address to show next, or None to stay."""
 
-from collections.abc import Callable, Mapping
-
 from leaderboard.hosting import listings
 from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.judging.sample import score_sample
 from leaderboard.store.protocol import SAMPLE_BOARD
-from leaderboard.web import rating
+from leaderboard.web.feature import Action, Feature, Fields
 from leaderboard.web.links import address
-
-Fields = Mapping[str, str]
 
 
 def _payment(fields: Fields) -> Payment:
@@ -37,15 +33,13 @@ def _publish(desk: Desk, user: str | None, fields: Fields) -> str:
     return address(tab="run", run=fields["run"])
 
 
-# A field that the form does not have reads as empty.
-ACTIONS: dict[str, Callable[[Desk, str | None, Fields], str | None]] = {
+_ACTIONS: dict[str, Action] = {
     "sample": _sample,
     "resume": _resume,
     "rejudge": _rejudge,
     "publish": _publish,
-    "rate": rating.rate,
-    "rater": rating.decide,
     "cancel": lambda desk, user, fields: desk.cancel(user, fields["run"]),
     "withdraw": lambda desk, user, fields: listings.withdraw(desk, user, fields["run"]),
     "moderate": lambda desk, user, fields: listings.moderate(desk, user, fields["run"], fields["decision"]),
 }
+FEATURE = Feature(actions=_ACTIONS)

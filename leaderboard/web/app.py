@@ -19,7 +19,6 @@ from leaderboard.web.api import add_endpoints
 from leaderboard.web.crebench import panel as crebench_panel
 from leaderboard.web.guard import UPLOAD_HOURS, Guard
 from leaderboard.web.page import STATIC
-from leaderboard.web.panels import SubmitPanel, import_panel
 from leaderboard.web.routes import routes
 from leaderboard.web.site import Site
 
@@ -92,9 +91,10 @@ def _blocks(site: Site) -> gr.Blocks:
             head=_assets(),
             apply_default_css=False,
         )
-        with gr.Column(elem_classes=["side-panel", "panel-submit"]):
-            SubmitPanel(site.desk)
-            import_panel(site.desk)
+        for feature in site.features:
+            for name, build in feature.panels.items():
+                with gr.Column(elem_classes=["side-panel", f"panel-{name}"]):
+                    build(site.desk)
         with gr.Column(elem_classes=["side-panel", "panel-crebench"]):
             crebench_panel.build(site.crebench)
         add_endpoints(site.desk)

@@ -7,6 +7,7 @@ from leaderboard.analysis.audit.sheets import Sheets, stored_ratings
 from leaderboard.charts import audit as charts
 from leaderboard.errors import InputError
 from leaderboard.store.writing import recovered
+from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -39,3 +40,6 @@ def view(visit: Visit) -> Page:
         two_boards=charts.two_boards(audit.across.models) if audit.across and not audit.across.withheld else None,
     )
     return Page(f"Audit of {run.info.name}", html)
+
+
+FEATURE = Feature(views={"audit": view})

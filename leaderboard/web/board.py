@@ -14,6 +14,7 @@ from leaderboard.creation.modes import MODE_NAMES
 from leaderboard.stats.correlation import spearman
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.records import Source, Weights
+from leaderboard.web.feature import Feature
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page, number, render
 from leaderboard.web.visit import Visit
@@ -114,3 +115,6 @@ def _scatter(rows: Sequence[Row], category: str, against: Sort) -> Chart:
         charts.scatter(points, AGAINST[against]),
         "There are too few ranked models for a rank correlation." if rho.value is None else caption,
     )
+
+
+FEATURE = Feature(views={"leaderboard": view})

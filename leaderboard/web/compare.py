@@ -5,6 +5,7 @@ from leaderboard.charts.compare import differences
 from leaderboard.creation.metrics import Metric
 from leaderboard.store.store import Run
 from leaderboard.web import cases
+from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 
@@ -49,3 +50,6 @@ def _second(visit: Visit, first: Run) -> Run | None:
         link.kept.pop("b")
         return None
     return second
+
+
+FEATURE = Feature(views={"compare": view})

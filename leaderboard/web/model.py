@@ -2,6 +2,7 @@
 
 from leaderboard.creation.published import BASELINE, paper_table, published_models
 from leaderboard.store.protocol import PAPER
+from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 
@@ -24,3 +25,6 @@ def view(visit: Visit) -> Page:
 def about(visit: Visit) -> Page:
     tables = {name: paper_table(name) for name in ("text_only", "descriptions", "judge_alignment")}
     return Page("About", render("about.html", **tables))
+
+
+FEATURE = Feature(views={"model": view, "about": about})

@@ -12,9 +12,11 @@ from leaderboard.creation.published import PAPER_JUDGE
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk, Payment, Submission
 from leaderboard.tables import AmbiguousColumn
+from leaderboard.web.feature import Feature
 from leaderboard.web.guard import signed_in
 from leaderboard.web.links import address
-from leaderboard.web.page import render
+from leaderboard.web.page import Page, render
+from leaderboard.web.visit import Visit
 
 Values = dict[Any, Any]
 _GO = "(address) => { if (address) Site.go(address); }"
@@ -162,3 +164,16 @@ def import_panel(desk: Desk) -> None:
     button.click(run, [files, name, judge], [outcome, target], **_PRIVATE).then(
         None, target, js=_GO, api_visibility="private"
     )
+
+
+def _submit(visit: Visit) -> Page:
+    may_submit = not visit.desk.policy.public or visit.user is not None
+    return Page("Submit", render("submit.html", visit=visit), panel="submit" if may_submit else "")
+
+
+def _panel(desk: Desk) -> None:
+    SubmitPanel(desk)
+    import_panel(desk)
+
+
+FEATURE = Feature(views={"submit": _submit}, panels={"submit": _panel})

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from starlette.responses import Response
+
 from leaderboard.analysis.audit.ratings import ratings_text
 from leaderboard.analysis.audit.sheets import Sheets, model_is_first, stored_ratings, study_cases
 from leaderboard.creation.cases import Case, same_text
@@ -12,6 +14,8 @@ from leaderboard.hosting.policy import Refused
 from leaderboard.store.names import checked_name
 from leaderboard.store.records import Source
 from leaderboard.store.store import Run
+from leaderboard.web.attachments import attachment
+from leaderboard.web.feature import Feature
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -130,3 +134,13 @@ def _illustrated(desk: Desk, run: Run, case: Case) -> Case | None:
         return None
     same = (one for one in table.cases if one.index == case.index and same_text(one.question, case.question))
     return next((one for one in same if not case.images or one.images == case.images), None)
+
+
+def _ratings(visit: Visit, kind: str) -> Response:
+    run = visit.desk.run(visit.user, visit.link.asked("run"))
+    if kind != "csv":
+        raise InputError("Ratings download as csv.")
+    return attachment(download(visit, run), f"ratings-{run.id}.csv")
+
+
+FEATURE = Feature(views={"rate": view}, actions={"rate": rate, "rater": decide}, downloads={"ratings": _ratings})

@@ -8,6 +8,7 @@ from leaderboard.judging.plan import Plan
 from leaderboard.store.store import Run
 from leaderboard.store.writing import recovered
 from leaderboard.web import cases
+from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -92,3 +93,6 @@ def my_runs(visit: Visit) -> Page:
         ],
     )
     return Page("My runs", html, poll=2 * _POLL_SECONDS if jobs else None)
+
+
+FEATURE = Feature(views={"run": view, "runs": my_runs})

@@ -9,16 +9,19 @@ from leaderboard.crebench.dataset import open_dataset, open_sample
 from leaderboard.crebench.pairs import OBJECTS, Subset
 from leaderboard.crebench.sources import Unreachable
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.hosting.desk import Desk
 from leaderboard.web.crebench import browse
 from leaderboard.web.crebench.analysis import Analysis
 from leaderboard.web.crebench.downloads import Downloads
 from leaderboard.web.crebench.scene import BROWSING, VIEWS, Scene, first_held
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page
+from leaderboard.web.visit import Visit
 
 
 class CrebenchTab:
-    def __init__(self) -> None:
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
         self.dataset = open_dataset()
         self._sample = open_sample()
         self._analysis = Analysis()
@@ -26,7 +29,8 @@ class CrebenchTab:
     def routes(self) -> list[Route]:
         return Downloads(self.dataset, self._sample).routes()
 
-    def view(self, link: Link) -> Page:
+    def view(self, visit: Visit) -> Page:
+        link = visit.link
         link.keep("tab", "crebench")
         if link.asked("retry"):
             self.dataset.source.retry()

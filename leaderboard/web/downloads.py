@@ -1,0 +1,37 @@
+"""Files to take away: a board, a run and the questions."""
+
+from starlette.responses import FileResponse, Response
+
+from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS, questions_zip
+from leaderboard.creation.answers import template
+from leaderboard.errors import InputError
+from leaderboard.web.attachments import attachment
+from leaderboard.web.board import read_view
+from leaderboard.web.feature import Feature
+from leaderboard.web.visit import Visit
+
+
+def _board(visit: Visit, kind: str) -> Response:
+    board, query = read_view(visit.link, visit.desk.boards())
+    if kind not in BOARD_FORMATS or visit.link.notes:
+        raise InputError("This download’s link is out of date. Open the leaderboard and download from there.")
+    return attachment(BOARD_FORMATS[kind](board, query), f"leaderboard-{board.id}-{query.category}.{kind}")
+
+
+def _run(visit: Visit, kind: str) -> Response:
+    run = visit.desk.run(visit.user, visit.link.asked("run"))
+    if kind not in RUN_FORMATS:
+        raise InputError(f"A run downloads as {', '.join(RUN_FORMATS)}.")
+    return attachment(RUN_FORMATS[kind](run), f"run-{run.id}.{kind}")
+
+
+def _questions(visit: Visit, kind: str) -> Response:
+    visit.desk.owner(visit.user)
+    table = visit.desk.table(visit.link.flag("sample"), full_size=kind == "zip")
+    name = "sample" if visit.link.flag("sample") else "creation-mmbench"
+    if kind == "zip":
+        return FileResponse(questions_zip(table), filename=f"{name}-questions.zip")
+    return attachment(template(table.cases), f"{name}-answers.jsonl")
+
+
+FEATURE = Feature(downloads={"board": _board, "run": _run, "questions": _questions})
