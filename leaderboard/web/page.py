@@ -1,5 +1,6 @@
 """What a view returns, and the templates that views are written in. Templates escape all that they are given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,12 +23,18 @@ STATIC = Path(__file__).parent / "static"
 
 @dataclass(frozen=True)
 class Page:
-    """`panel` names the Gradio components to show below; `poll` asks for the view again after so many seconds."""
-
     title: str
     html: Markup
     panel: str = ""
+    """The Gradio components to show below."""
     poll: float | None = None
+    """Seconds after which the browser asks for the view again."""
+    description: str = ""
+    """A sentence or two for a pasted link's preview."""
+    highlights: Sequence[tuple[str, str]] = ()
+    """Up to five labels with their figures, for the preview's image."""
+    private: Sequence[str] = ()
+    """Parts of the link that stay in the visitor's tab: the address bar and Copy link leave them out."""
 
 
 def number(value: float | None, digits: int = 2, signed: bool = False) -> str:
