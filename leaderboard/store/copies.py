@@ -1,0 +1,65 @@
+"""The copies that moving a board makes of a run. Withdrawing, hiding or deleting one of them covers them all.
+
+A run of the same answers that its owner had judged separately is no copy: it was paid for as a run of its own.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.store import codec
+from leaderboard.store.records import FORMAT
+from leaderboard.store.store import Run, Store
+
+_FILE = "copy.json"
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """copy.json: the runs that this one descends from. It is `made_by_move` unless its owner had made it before."""
+
+    of: tuple[str, ...]
+    at: datetime
+    made_by_move: bool
+    format: int = FORMAT
+
+
+def lineage(run: Run) -> Lineage | None:
+    try:
+        return codec.read(Lineage, run.folder / _FILE)
+    except LeaderboardError:
+        return None
+
+
+def made_by_move(run: Run) -> bool:
+    found = lineage(run)
+    return found is not None and found.made_by_move
+
+
+def mark_copy(store: Store, copy_id: str, original: Run, earlier: Lineage | None, *, new: bool) -> None:
+    """`earlier` is the lineage that the copy has already."""
+    ancestors = _kin(original).union(earlier.of if earlier else ()) - {copy_id}
+    at, moved = (earlier.at, earlier.made_by_move) if earlier else (datetime.now(UTC), new)
+    store.write(copy_id, _FILE, Lineage(tuple(sorted(ancestors)), at, moved))
+
+
+def twins(store: Store, run: Run) -> list[Run]:
+    """The owner's other runs of the same answers."""
+    mark = run.info.owner, run.info.answers_digest
+    return [one for one in store.scan().runs if one.id != run.id and (one.info.owner, one.info.answers_digest) == mark]
+
+
+def with_copies(store: Store, run: Run) -> list[Run]:
+    """The run, then its copies, its original and the original's other copies."""
+    others = [(other, _kin(other)) for other in twins(store, run)]
+    family, ids = [run], _kin(run) if others else set()
+    while joining := [(other, kin) for other, kin in others if kin & ids and other not in family]:
+        for other, kin in joining:
+            family.append(other)
+            ids |= kin
+    return family
+
+
+def _kin(run: Run) -> set[str]:
+    found = lineage(run)
+    return {run.id, *(found.of if found else ())}
