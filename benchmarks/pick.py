@@ -1,6 +1,6 @@
 """How often a pick is right and what it costs: on real verdicts, and on simulated ones at the paper's share of ties.
 
-python -m benchmarks.pick [--verdicts ko_arena_hard_verdicts.csv] [--draws 2000]
+python -m benchmarks.pick [--verdicts ko_arena_hard_verdicts.csv] [--draws 4000]
 """
 
 import argparse
@@ -28,7 +28,7 @@ Draw = Callable[[np.random.Generator], Floats]
 
 
 def measure(draw: Draw, draws: int, within: float = 2.0) -> tuple[float, float]:
-    """The share of picks that end within the margin of the best full run, and of the full runs' calls that they make."""
+    """The share of picks that end within the margin of the best full run, and their share of the full runs' calls."""
     generator = np.random.default_rng(1)
     right, calls = 0, 0.0
     for _ in range(draws):
@@ -98,7 +98,7 @@ def collapsing(generator: np.random.Generator) -> Floats:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--verdicts", type=Path, default=VERDICTS)
-    parser.add_argument("--draws", type=int, default=2000)
+    parser.add_argument("--draws", type=int, default=4000)
     options = parser.parse_args()
     rows: list[tuple[str, Draw, float]] = []
     if options.verdicts.exists():
@@ -110,7 +110,7 @@ def main() -> None:
     rows.append(("Six equally good", functools.partial(equal, 6), 2))
     rows.append(("Six, each 1 point behind the last", functools.partial(behind, [1, 2.01, 3, 4, 5]), 2))
     rows.append(("Two that differ only in rare collapses", collapsing, 2))
-    for candidates, within in [(2, 2), (6, 2), (20, 2), (2, 0), (6, 0), (6, 5), (20, 5), (6, 10)]:
+    for candidates, within in [(2, 2), (6, 2), (20, 2), (2, 0), (6, 1), (6, 5)]:
         hardest = functools.partial(behind, [within + 0.01] * (candidates - 1))
         rows.append((f"{candidates} candidates, all but one just too far behind", hardest, within))
     print("| Candidates | Within | Right | Calls, against full runs |\n|---|---|---|---|")

@@ -14,7 +14,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-RISK = 0.05
+# Less than the 5% that a pick promises, because it is shared only among the rivals that are still in.
+RISK = 0.045
 FIRST_WAVE = 16
 GROWTH = 1.3
 _SMALLEST_WAVE = 6
