@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import binom, spearmanr, t
 
+from leaderboard.creation.cases import Category
 from leaderboard.creation.metrics import (
     CaseResult,
     Counts,
@@ -13,6 +14,7 @@ from leaderboard.creation.metrics import (
 )
 from leaderboard.creation.published import published_models
 from leaderboard.stats.correlation import spearman
+from leaderboard.stats.intervals import Estimate, pooled_mean
 
 COUNTED = [model for model in published_models() if model.scores["overall"].counts]
 GEMINI = np.array([59, 163, 898, 400, 9]) / 1529
@@ -41,12 +43,20 @@ def test_table_5_counts_give_the_published_figures(model):
         assert derived.win_rate.value == pytest.approx(published.win_rate.value, abs=0.01)
 
 
-def test_what_the_paper_lacks_stays_unknown():
-    for model in published_models():
-        for category in ("LW", "CFW", "PFW", "CMU"):
-            assert model.scores[category].win_rate.value is None
-            assert model.scores[category].reward.interval is None
-        assert model.scores["overall"].vfs.interval is None
+def test_the_paper_has_no_win_rate_in_a_category():
+    assert {model.scores[name].win_rate.value for model in published_models() for name in Category} == {None}
+
+
+def test_a_published_mean_gets_an_interval_as_wide_as_any_models_verdicts_would_give():
+    def width(figure):
+        return figure.interval[1] - figure.interval[0]
+
+    widest = max(width(model.scores["overall"].reward) for model in COUNTED)
+    for model in COUNTED:
+        assert width(model.scores["CMU"].reward) == pytest.approx(widest * (764 / 89) ** 0.5, rel=0.01)
+        assert width(model.scores["CMU"].vfs) > 2 * width(model.scores["overall"].vfs) > 0.8
+    baseline = next(model for model in published_models() if model.name == "GPT-4o-1120")
+    assert baseline.scores["CMU"].reward == Estimate(0)
 
 
 def test_a_published_interval_counts_765_cases():
@@ -66,12 +76,20 @@ def test_nothing_readable_gives_no_figure():
     assert (result.reward.value, result.win_rate.value, result.vfs.value) == (None, None, None)
 
 
+def test_unanswered_cases_alone_give_no_figure_while_no_answer_is_judged():
+    blank = CaseResult(0, "t", (-2, -2), vfs=(0.0, 0.0), answered=False)
+    waiting = score([blank, CaseResult(1, "t", (None, None))])
+    assert (waiting.reward, waiting.win_rate, waiting.vfs) == (Estimate(), Estimate(), Estimate())
+    assert score([blank, CaseResult(1, "t", (0, 0))]).reward.value == -50
+    assert score([blank]).reward.value == -100
+
+
 def test_an_interval_does_not_depend_on_row_order():
     results = drawn(np.random.default_rng(0), 100)
     assert score(results) == score(results[::-1])
 
 
-def test_a_cases_two_orders_are_resampled_together():
+def test_a_cases_two_orders_count_as_one():
     verdicts = [1, -1] * 200
     twice, once = score(cases((v, v) for v in verdicts)), score(cases((v,) for v in verdicts))
     assert twice.reward.interval == pytest.approx(once.reward.interval)
@@ -79,10 +97,53 @@ def test_a_cases_two_orders_are_resampled_together():
 
 def test_cases_that_all_agree_do_not_give_certainty():
     low, high = score(cases([(0, 0)] * 15)).win_rate.interval
-    assert (low, high) == pytest.approx((0, 21.8), abs=0.1)
+    assert (low, high) == pytest.approx((0, 18.1), abs=0.1)
 
 
-@pytest.mark.parametrize(("count", "most"), [(3, 1), (15, 0.98), (90, 0.98)])
+def test_one_more_win_raises_both_ends_by_a_small_step():
+    ends = np.array([score(cases([(1, 1)] * n + [(0, 0)] * (15 - n))).win_rate.interval for n in range(16)])
+    steps = np.diff(ends, axis=0)
+    assert 0 < steps.min() < steps.max() < 12
+
+
+def test_one_more_case_narrows_an_interval_by_a_small_step():
+    ends = np.array([score(cases([(1, 1)] + [(0, 0)] * ties)).reward.interval for ties in range(5, 60)])
+    shrinking = ends[1:] / ends[:-1]
+    assert 0.8 < shrinking.min() < shrinking.max() < 1
+
+
+def test_a_share_gets_the_binomial_likelihood_ratio_interval():
+    low, high = pooled_mean([1] * 12 + [0] * 28, [1] * 40, (0, 1)).interval
+    for end in (low, high):
+        ratio = 2 * (binom.logpmf(12, 40, 0.3) - binom.logpmf(12, 40, end))
+        assert ratio == pytest.approx(t.ppf(0.975, 39) ** 2, rel=0.002)
+
+
+def test_uneven_units_get_the_ratio_estimators_interval():
+    generator = np.random.default_rng(3)
+    counts = generator.integers(1, 6, 2000)
+    sums = generator.binomial(counts, generator.random(2000))
+    figure = pooled_mean(sums, counts, (0, 1))
+    half = 1.96 * (sums - figure.value * counts).std() / counts.mean() / 2000**0.5
+    assert figure.interval == pytest.approx((figure.value - half, figure.value + half), abs=half / 50)
+
+
+def test_an_interval_that_spans_nearly_the_whole_scale_is_left_out():
+    assert score(cases([(1, 1), (0, 0), (-1, 0)])).reward == Estimate(50 / 6)
+    assert difference(cases([(1, 1)] * 2), cases([(0, 0)] * 2), Metric.REWARD) == Estimate(50)
+    assert spearman([1, 2, 3, 4], [2, 1, 4, 3]).interval is None
+
+
+@pytest.mark.parametrize("count", [8, 15, 90])
+def test_a_shares_interval_covers_rare_and_common_truths(count):
+    wins = np.arange(count + 1)
+    low, high = np.array([pooled_mean(np.arange(count) < n, [1] * count, (0, 1)).interval for n in wins]).T
+    covered = [binom.pmf(wins, count, p) @ ((low <= p) & (p <= high)) for p in np.linspace(0.005, 0.995, 199)]
+    assert min(covered) > 0.92
+    assert 0.95 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(("count", "most"), [(15, 1), (90, 0.98)])
 def test_intervals_cover_the_truth(count, most):
     generator, truth = np.random.default_rng(1), 50 * GEMINI @ np.arange(-2, 3)
     intervals = [score(drawn(generator, count)).reward.interval for _ in range(250)]

@@ -92,7 +92,11 @@ def test_one_models_runs_with_different_inputs_are_told_apart(site):
 def test_the_bars_have_the_intervals_and_the_baseline(site):
     (figure,) = figures(show(site, ""))
     bars = figure["data"][0]
-    assert (bars["x"][0], round(bars["error_x"]["array"][0], 1), bars["error_x"]["array"][-1]) == (4.48, 2.6, None)
+    assert (bars["x"][0], round(bars["error_x"]["array"][0], 1), bars["error_x"]["array"][-1]) == (
+        4.48,
+        2.6,
+        pytest.approx(3, abs=0.1),
+    )
     assert figure["layout"]["shapes"][0]["x0"] == 0
     assert figures(show(site, "sort=vfs&category=CMU"))[0]["layout"]["shapes"][0]["x0"] == 9.38
 

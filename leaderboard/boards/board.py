@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from leaderboard import settings
 from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
-from leaderboard.creation.metrics import Metric, Score
+from leaderboard.creation.metrics import LIMITS, Metric, Score
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.published import BASELINE, published_models
 from leaderboard.errors import InputError
@@ -181,21 +181,21 @@ def _ranked(rows: Sequence[Row], query: Query) -> list[Row]:
     """Equal figures share a rank. The range counts only the rows whose intervals lie clear of this one's."""
     figures = {row.id: row.score(query.category).of(query.metric) for row in rows if not row.unranked}
     values = {name: figure.value for name, figure in figures.items() if figure.value is not None}
-    spans = {name: figures[name].interval or (value, value) for name, value in values.items()}
+    # A figure that is too uncertain for an interval could lie anywhere. The baseline's Reward is 0 by definition.
+    spans = {name: figures[name].interval or LIMITS[query.metric] for name in values}
+    if query.metric is Metric.REWARD and BASELINE in spans:
+        spans[BASELINE] = (0, 0)
     ordered = sorted(values.values())
     lows, highs = (sorted(span[end] for span in spans.values()) for end in (0, 1))
     count = len(values)
-    # The baseline's Reward is 0 by definition, so it needs no interval to have a range, if others have theirs.
-    exact = query.metric is Metric.REWARD and query.category == OVERALL
 
     def place(row: Row) -> Row:
         if row.id not in values:
             return row
         low, high = spans[row.id]
         allowed = (1 + count - bisect_right(lows, high), count - bisect_left(highs, low))
-        known = figures[row.id].interval or (row.is_baseline and exact)
         rank = 1 + count - bisect_right(ordered, values[row.id])
-        return dataclasses.replace(row, rank=rank, rank_range=allowed if known else None)
+        return dataclasses.replace(row, rank=rank, rank_range=allowed)
 
     return [place(row) for row in rows]
 

@@ -53,6 +53,12 @@ def task_categories() -> dict[str, Category]:
         return {row["task_name"]: Category(row["category"]) for row in csv.DictReader(file)}
 
 
+def official_cases(scope: str) -> int:
+    """How many cases the official table has overall, in a category or in a task."""
+    tasks = [task for task, category in task_categories().items() if scope in (OVERALL, category, task)]
+    return CASES_PER_TASK * len(tasks)
+
+
 def same_text(one: str, other: str) -> bool:
     """Spreadsheets change line ends and trim cells."""
     return one.split() == other.split()

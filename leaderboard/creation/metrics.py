@@ -1,5 +1,6 @@
 """Reward, win rate and VFS, with their intervals. Pure functions of the cases' results."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,18 +8,10 @@ from enum import StrEnum
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaderboard.creation.cases import OVERALL, Category, task_categories
-from leaderboard.stats.intervals import (
-    Estimate,
-    Interval,
-    Z,
-    percentile_interval,
-    pooled_mean,
-    resamples,
-    widen_if_flat,
-    wilson,
-)
+from leaderboard.stats.intervals import Estimate, Interval, Z, contributions, mean_interval, pooled_mean, wilson
 
 REWARD_PER_STEP = 50
 VERDICT_NAMES = {2: "much better", 1: "better", 0: "tie", -1: "worse", -2: "much worse"}
@@ -89,9 +82,16 @@ class Counts:
     def by_verdict(self) -> dict[int, int]:
         return {2: self.much_better, 1: self.better, 0: self.tie, -1: self.worse, -2: self.much_worse}
 
+    def rewards(self) -> NDArray[np.int64]:
+        """Each readable verdict, in Reward points."""
+        tally = self.by_verdict()
+        return np.repeat([REWARD_PER_STEP * verdict for verdict in tally], list(tally.values()))
+
 
 @dataclass(frozen=True)
 class Score:
+    """`cases` counts those with a verdict."""
+
     reward: Estimate = Estimate()
     win_rate: Estimate = Estimate()
     vfs: Estimate = Estimate()
@@ -99,6 +99,7 @@ class Score:
     counts: Counts | None = None
     vfs_count: int | None = None
     vfs_failed: int | None = None
+    cases: int | None = None
 
     def of(self, metric: Metric) -> Estimate:
         return {Metric.REWARD: self.reward, Metric.WIN_RATE: self.win_rate, Metric.VFS: self.vfs}[metric]
@@ -113,7 +114,12 @@ class Score:
 
 
 def score(results: Sequence[CaseResult]) -> Score:
+    answered = [result for result in results if result.answered]
+
     def estimate(metric: Metric) -> Estimate:
+        # Unanswered cases are scored by rule, so they must not make the figure of answers that nobody has judged.
+        if answered and not any(result.observations(metric) for result in answered):
+            return Estimate()
         units = [result.observations(metric) for result in results]
         return pooled_mean([sum(unit) for unit in units], [len(unit) for unit in units], LIMITS[metric])
 
@@ -127,6 +133,7 @@ def score(results: Sequence[CaseResult]) -> Score:
         counts=Counts(tally[2], tally[1], tally[0], tally[-1], tally[-2], sum(result.failed for result in results)),
         vfs_count=sum(len(result.vfs) for result in results),
         vfs_failed=sum(result.vfs_failed for result in results),
+        cases=sum(bool(result.readable) for result in results),
     )
 
 
@@ -152,31 +159,45 @@ def score_from_counts(counts: Counts) -> Score:
 
     The intervals assume the worst, that a case's two orders always agree, and so count each case once.
     """
-    verdicts = np.repeat(list(counts.by_verdict()), list(counts.by_verdict().values()))
-    cases = len(verdicts) / 2
-    reward = REWARD_PER_STEP * float(verdicts.mean())
-    half = REWARD_PER_STEP * Z * float(verdicts.std() / np.sqrt(cases - 1))
-    wins = float((verdicts > 0).mean())
-    low, high = wilson(wins, cases)
+    rewards = counts.rewards()
+    cases = len(rewards) / 2
+    reward, win_rate = float(rewards.mean()), 100 * float((rewards > 0).mean())
     return Score(
-        Estimate(reward, (reward - half, reward + half)), Estimate(100 * wins, (100 * low, 100 * high)), counts=counts
+        reward=reward_from_spread(reward, float(rewards.std()), cases),
+        win_rate=from_mean_alone(win_rate, Metric.WIN_RATE, cases),
+        counts=counts,
     )
 
 
+def reward_from_spread(reward: float, spread: float, cases: float) -> Estimate:
+    """With the normal interval for cases whose standard deviation is `spread`."""
+    half = Z * spread / math.sqrt(cases - 1)
+    return Estimate(reward, (reward - half, reward + half))
+
+
+def from_mean_alone(value: float, metric: Metric, cases: float) -> Estimate:
+    """With Wilson's interval, which takes the widest spread that a mean allows: each case at an end of the scale."""
+    lowest, highest = LIMITS[metric]
+    span = highest - lowest
+    low, high = wilson((value - lowest) / span, cases)
+    return Estimate(value, (lowest + span * low, lowest + span * high))
+
+
 def difference(ours: Sequence[CaseResult], theirs: Sequence[CaseResult], metric: Metric) -> Estimate:
-    """Our figure minus theirs, on the cases that both have it for, resampling those cases together."""
+    """Our figure minus theirs, paired on the cases that both have it for."""
     others = {result.index: result.observations(metric) for result in theirs}
-    pairs = [(result.observations(metric), others.get(result.index)) for result in sorted(ours, key=lambda r: r.index)]
+    pairs = [(result.observations(metric), others.get(result.index)) for result in ours]
     columns = np.array([(sum(a), len(a), sum(b), len(b)) for a, b in pairs if a and b], dtype=float)
-    units = len(columns)
-    if not units:
+    if not len(columns):
         return Estimate()
-    totals = columns.sum(axis=0)
-    value = float(totals[0] / totals[1] - totals[2] / totals[3])
-    sums = np.concatenate([columns.T.take(drawn, axis=1).sum(axis=2).T for drawn in resamples(units)])
-    interval = percentile_interval(sums[:, 0] / sums[:, 1] - sums[:, 2] / sums[:, 3], units)
+    our_sums, our_counts, their_sums, their_counts = columns.T
+    value = math.fsum(our_sums) / math.fsum(our_counts) - math.fsum(their_sums) / math.fsum(their_counts)
+    gaps = contributions(our_sums, our_counts) - contributions(their_sums, their_counts)
+    # A case unlike those seen is taken to lie half the scale away, as when one run leaves it unanswered.
+    # Allowing for both runs at opposite ends would hide plain differences between runs of a few cases.
     span = LIMITS[metric][1] - LIMITS[metric][0]
-    return Estimate(value, interval and widen_if_flat(value, interval, units, (-span, span)))
+    lowest, highest = min(value - span / 2, gaps.min()), max(value + span / 2, gaps.max())
+    return Estimate(value, mean_interval(gaps, (max(lowest, -span), min(highest, span))))
 
 
 def order_disagreement(results: Sequence[CaseResult]) -> Estimate:

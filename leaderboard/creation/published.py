@@ -1,12 +1,12 @@
-"""The paper's figures (Fang et al., ICCV 2025, arXiv 2503.14478), exactly as published."""
+"""The paper's figures (Fang et al., ICCV 2025, arXiv 2503.14478), exactly as published. The intervals are ours."""
 
 import csv
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 
-from leaderboard.creation.cases import OVERALL, Category
-from leaderboard.creation.metrics import Counts, Score, score_from_counts
+from leaderboard.creation.cases import OVERALL, Category, official_cases
+from leaderboard.creation.metrics import Counts, Metric, Score, from_mean_alone, reward_from_spread, score_from_counts
 from leaderboard.settings import DATA
 from leaderboard.stats.intervals import Estimate
 
@@ -40,19 +40,35 @@ def _model(row: dict[str, str]) -> PublishedModel:
     def figure(column: str) -> float | None:
         return float(row[column]) if row[column] else None
 
-    derived = Score()
-    if row["tie"]:
-        derived = score_from_counts(Counts(*(int(row[field.name]) for field in fields(Counts))))
-    overall = Score(
-        reward=Estimate(figure("reward"), derived.reward.interval),
-        win_rate=Estimate(figure("win_rate"), derived.win_rate.interval),
-        vfs=Estimate(figure("vfs")),
-        counts=derived.counts,
-    )
-    scores = {OVERALL: overall} | {
-        name.value: Score(
-            reward=Estimate(figure(f"{name.lower()}_reward")), vfs=Estimate(figure(f"{name.lower()}_vfs"))
+    scores = {OVERALL: _cautious(row, "", official_cases(OVERALL))}
+    scores |= {name.value: _cautious(row, f"{name.lower()}_", official_cases(name)) for name in Category}
+    if counts := _counts(row):
+        derived = score_from_counts(counts)
+        scores[OVERALL] = Score(
+            reward=Estimate(figure("reward"), derived.reward.interval),
+            win_rate=Estimate(figure("win_rate"), derived.win_rate.interval),
+            vfs=scores[OVERALL].vfs,
+            counts=counts,
+            cases=scores[OVERALL].cases,
         )
-        for name in Category
-    }
     return PublishedModel(row["model"], row["weights"], scores, figure("oc_score"), figure("avg_tokens"), row["source"])
+
+
+def _cautious(row: dict[str, str], prefix: str, cases: int) -> Score:
+    """Reward and VFS where only their means were published. The baseline's Reward is 0 by definition."""
+    reward, vfs = float(row[f"{prefix}reward"]), float(row[f"{prefix}vfs"])
+    return Score(
+        reward=Estimate(reward) if row["model"] == BASELINE else reward_from_spread(reward, _widest_spread(), cases),
+        vfs=from_mean_alone(vfs, Metric.VFS, cases),
+        cases=cases,
+    )
+
+
+@cache
+def _widest_spread() -> float:
+    """The largest standard deviation of any published model's verdicts, in Reward points."""
+    return max(float(counts.rewards().std()) for row in paper_table("results") if (counts := _counts(row)))
+
+
+def _counts(row: dict[str, str]) -> Counts | None:
+    return Counts(*(int(row[field.name]) for field in fields(Counts))) if row["tie"] else None

@@ -1,4 +1,7 @@
-"""95% intervals, from a seeded bootstrap over independent units such as cases or pairs."""
+"""95% intervals over independent units, such as cases or pairs.
+
+A mean gets an empirical likelihood interval, which moves smoothly with the data. Other figures get a seeded bootstrap.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +15,10 @@ RESAMPLES = 2000
 SEED = 20250318
 _BLOCK = 250
 _ONE_BLOCK_UNITS = 32
-_FEW = 8
+# An interval that spans more of its scale than this says nothing.
+_WIDEST_SHARE = 0.85
+# How far beyond the limit `_upper_end` looks, in spans of the scale.
+_BEYOND = np.concatenate([[1e-12], np.geomspace(1e-4, 1e3, 400)])
 Z = NormalDist().inv_cdf(0.975)
 
 Interval = tuple[float, float]
@@ -35,48 +41,79 @@ def resamples(units: int) -> Iterator[NDArray[np.int64]]:
 
 
 def percentile_interval(draws: ArrayLike, units: int) -> Interval | None:
-    """The expanded percentile interval (Hesterberg, 2015): the plain one is too narrow for a task's 15 cases."""
+    """The expanded percentile interval (Hesterberg, 2015): the plain one is too narrow for few units."""
     values = np.asarray(draws, dtype=float)
     values = values[np.isfinite(values)]
     if units < 2 or not values.size:
         return None
-    free = units - 1
-    # A series for Student's quantile, which spares every command the import of SciPy.
-    t = Z + (Z**3 + Z) / (4 * free) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * free**2)
-    tail = NormalDist().cdf(-math.sqrt(units / free) * t)
+    tail = NormalDist().cdf(-math.sqrt(units / (units - 1)) * _student(units - 1))
     low, high = np.quantile(values, [tail, 1 - tail])
     return float(low), float(high)
+
+
+def _student(free: int) -> float:
+    """A series for Student's 97.5% quantile, which spares every command the import of SciPy."""
+    return Z + (Z**3 + Z) / (4 * free) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * free**2)
 
 
 def pooled_mean(sums: ArrayLike, counts: ArrayLike, limits: Interval) -> Estimate:
     """The mean of observations that come in units: unit i holds `counts[i]` of them, which add up to `sums[i]`."""
     total, weight = np.asarray(sums, dtype=float), np.asarray(counts, dtype=float)
     total, weight = total[weight > 0], weight[weight > 0]
-    units = len(total)
-    if not units:
+    if not len(total):
         return Estimate()
-    # Sorting makes the result independent of the order in which the units came.
-    order = np.lexsort((weight, total))
-    total, weight = total[order], weight[order]
-    value = float(total.sum() / weight.sum())
-    even = weight.min() == weight.max()  # The usual case, in which every resample weighs the same.
-    draws = np.concatenate(
-        [total[drawn].sum(axis=1) / (weight.sum() if even else weight[drawn].sum(axis=1)) for drawn in resamples(units)]
-    )
-    interval = percentile_interval(draws, units)
-    return Estimate(value, interval and widen_if_flat(value, interval, units, limits))
+    value = math.fsum(total) / math.fsum(weight)
+    return Estimate(value, mean_interval(contributions(total, weight), limits))
+
+
+def contributions(sums: NDArray[np.float64], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One value a unit, whose plain mean is the pooled mean and varies as it does. With equal counts, units' means."""
+    pooled = math.fsum(sums) / math.fsum(counts)
+    return np.asarray(pooled + (sums - pooled * counts) / counts.mean())
+
+
+def mean_interval(values: ArrayLike, limits: Interval) -> Interval | None:
+    """The means that `values` do not rule out, among all distributions within the limits (Owen, 1988)."""
+    # Counting equal values saves time, and makes the result independent of their order.
+    distinct, times = np.unique(np.asarray(values, dtype=float), return_counts=True)
+    units = int(times.sum())
+    if units < 2:
+        return None
+    shares = times / units
+    lowest, highest = limits
+    span = highest - lowest
+    low = -_upper_end(-distinct, shares, units, -lowest, span)
+    high = _upper_end(distinct, shares, units, highest, span)
+    low, high = widen_if_flat(float(shares @ distinct), (low, high), units, limits)
+    return informative((max(low, float(lowest)), min(high, float(highest))), limits)
+
+
+def _upper_end(
+    values: NDArray[np.float64], shares: NDArray[np.float64], units: int, limit: float, span: float
+) -> float:
+    """The largest mean whose likelihood ratio passes Student's test, by the dual form of Honda and Takemura (2010).
+
+    Each point at or beyond the limit gives an upper bound on it, and the least of those is exact.
+    """
+    allowance = _student(units - 1) ** 2 / (2 * units)
+    points = max(limit, values.max()) + span * _BEYOND
+    mean_log_distance = shares @ np.log(points - values[:, None])
+    return float((points - np.exp(mean_log_distance - allowance)).min())
 
 
 def widen_if_flat(value: float, interval: Interval, units: int, limits: Interval) -> Interval:
-    """Resampling shows no spread that the units lack, as when they all agree or are very few.
+    """Units that are few or alike hide how far off others may be.
 
-    Then allow for the share of other units, as far off as the limits, that so few could have missed.
+    So allow at least for the share of units, as far off as the limits, that a sample misses one time in twenty.
     """
-    if units >= _FEW and interval[1] - interval[0] > 1e-9:
-        return interval
-    unseen = 1 - math.pow(0.025, 1 / units)
+    unseen = 1 - math.pow(0.05, 1 / units)
     low, high = (value + unseen * (limit - value) for limit in limits)
     return min(low, interval[0]), max(high, interval[1])
+
+
+def informative(interval: Interval, limits: Interval) -> Interval | None:
+    """The interval, unless it spans nearly the whole scale."""
+    return interval if interval[1] - interval[0] <= _WIDEST_SHARE * (limits[1] - limits[0]) else None
 
 
 def wilson(share: float, units: float) -> Interval:
