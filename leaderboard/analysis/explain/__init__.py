@@ -1,0 +1,1 @@
+"""Why a run loses: where its points went, what goes with its losses, and what the judge said."""

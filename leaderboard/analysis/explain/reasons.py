@@ -1,0 +1,124 @@
+"""Counts a run's tags: the cases and points of each reason."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leaderboard.analysis.explain.points import Points, Portion, category_of, is_lost, worst_first
+from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, cheapest, recorded_tagging
+from leaderboard.analysis.explain.wording import counted
+from leaderboard.creation.metrics import CaseResult
+from leaderboard.errors import InputError
+from leaderboard.store.protocol import SAMPLE_BOARD
+from leaderboard.store.reasons import Reason, Tag, Tagging, stored_taggings
+from leaderboard.store.store import Run
+
+_QUOTATIONS = 3
+
+# The tags of each lost case that was read, by its index.
+Tags = Mapping[int, tuple[Tag, ...]]
+
+
+@dataclass(frozen=True)
+class Quotation:
+    case: int
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasonPoints:
+    """A case with several reasons counts for each, and they share its points evenly."""
+
+    reason: Reason
+    cases: int
+    points: float
+    categories: Mapping[str, Portion]
+    quotations: tuple[Quotation, ...]
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Model-labelled, costliest first. Their points and those of the three portions add up to the lost cases'.
+
+    `untagged` cases were read and got no tag with a true quotation. `untagged_share` is their percentage of those read.
+    """
+
+    model: str
+    reasons: tuple[ReasonPoints, ...]
+    read: int
+    untagged: Portion
+    untagged_share: float | None
+    unread: Portion
+    unanswered: Portion
+    stopped: str | None
+    labelled: str = "model-labelled"
+
+    @property
+    def note(self) -> str:
+        share = "" if self.untagged_share is None else f" ({self.untagged_share:.0f}%)"
+        return (
+            f"A tag counts only with a quotation that is in the judge’s reply. {self.untagged.cases:,} of the "
+            f"{counted(self.read, 'lost case')} that were read{share} could not be tagged. A case with several reasons "
+            "shares its points among them."
+        )
+
+
+def taggings(run: Run) -> list[Tagging]:
+    """One for each model that has tagged the run. The one that has read most comes first, then the newest."""
+    found = stored_taggings(run)
+    if run.info.protocol.board == SAMPLE_BOARD:
+        found.append(recorded_tagging(run))
+    return sorted(found, key=lambda tagging: -len(tagging.cases))
+
+
+def stored_tagging(run: Run, model: str | None = None) -> Tagging | None:
+    """This model's, or the first if none is named."""
+    known = {tagging.model: tagging for tagging in taggings(run)}
+    if model and model not in known:
+        others = f", or name one that has: {', '.join(known)}" if known else ""
+        raise InputError(f"{model[:80]} has not tagged this run. Ask for its reasons first{others}.")
+    return known[model] if model else next(iter(known.values()), None)
+
+
+def usual_tagger(run: Run) -> str:
+    """The model that was asked last, so that asking again resumes. Or else the cheapest."""
+    known = stored_taggings(run)
+    if known:
+        return known[0].model
+    return RECORDED_TAGGER if run.info.protocol.board == SAMPLE_BOARD else cheapest()
+
+
+def current_tags(tagging: Tagging, cases: Sequence[CaseResult]) -> Tags:
+    """A case that has been judged further since it was read counts as unread."""
+    verdicts = {case.index: case.verdicts for case in cases}
+    return {case.index: case.tags for case in tagging.cases if verdicts.get(case.index) == case.verdicts}
+
+
+def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
+    points, tags = Points(cases), current_tags(tagging, cases)
+    lost = sorted(filter(is_lost, cases), key=worst_first)
+
+    def shared(group: Sequence[CaseResult]) -> Portion:
+        return Portion(len(group), math.fsum(points.of([case]) / len(tags[case.index]) for case in group))
+
+    rows = []
+    for reason in Reason:
+        quoted = {case: tag.quotation for case in lost for tag in tags.get(case.index, ()) if tag.reason is reason}
+        categories = {
+            category: shared([case for case in quoted if category_of(case.task) == category])
+            for category in dict.fromkeys(category_of(case.task) for case in quoted)
+        }
+        quotations = tuple(Quotation(case.index, text) for case, text in quoted.items())[:_QUOTATIONS]
+        rows.append(ReasonPoints(reason, len(quoted), shared(list(quoted)).points, categories, quotations))
+    untagged = [case for case in lost if tags.get(case.index) == ()]
+    unread = [case for case in lost if case.answered and case.index not in tags]
+    return Reasons(
+        model=tagging.model,
+        reasons=tuple(sorted(rows, key=lambda row: row.points)),
+        read=len(tags),
+        untagged=points.portion(untagged),
+        untagged_share=100 * len(untagged) / len(tags) if tags else None,
+        unread=points.portion(unread),
+        unanswered=points.portion([case for case in lost if not case.answered]),
+        stopped=tagging.stopped if unread else None,
+    )

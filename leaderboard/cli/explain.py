@@ -1,0 +1,99 @@
+"""The command that says why a run loses."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from leaderboard.calls import CallOptions
+from leaderboard.cli import options
+from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
+from leaderboard.cli.terminal import print_json, print_table, say
+from leaderboard.errors import InputError
+from leaderboard.store.store import Run, Store
+from leaderboard.store.writing import recovered
+
+if TYPE_CHECKING:
+    from leaderboard.analysis.explain.report import Passage
+    from leaderboard.store.reasons import Tagging
+
+
+def explain(
+    run: Annotated[str, typer.Argument(help="A stored run’s id or name.")],
+    calls: options.CallFlags,
+    reasons: Annotated[
+        bool,
+        typer.Option("--reasons", help="Pay a text model to tag why each case was lost. Repeat to resume."),
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Who tags. Default: the last used, or the cheapest preset."),
+    ] = None,
+    base_url: options.BaseUrl = None,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+) -> None:
+    """Say where a run’s points went, what goes with its losses, and what the judge said. Free without --reasons."""
+    # Every command loads this module, and only this one needs these.
+    from leaderboard.analysis.explain import report
+    from leaderboard.analysis.explain.explanation import explain_run
+    from leaderboard.analysis.explain.reasons import stored_tagging
+
+    if as_json and markdown:
+        raise InputError("Pass --json or --markdown, not both.")
+    store = Store.current()
+    found = recovered(store, store.find(run))
+    if reasons:
+        tagging: Tagging | None = _tag(store, found, model, calls.options(base_url).with_environment(), yes)
+    else:
+        tagging = stored_tagging(found, model)
+    explanation = explain_run(found, tagging)
+    if as_json:
+        print_json(report.report_json(explanation))
+    elif markdown:
+        print(report.as_markdown(explanation, found.info.protocol.words), end="")
+    else:
+        for passage in report.passages(explanation, found.info.protocol.words):
+            _print(passage)
+    if explanation.reasons and explanation.reasons.unread.cases:
+        if explanation.reasons.stopped:
+            say(explanation.reasons.stopped)
+        say(f"Lost cases still to read: {explanation.reasons.unread.cases:,}. Run it with --reasons to resume.")
+        if reasons:
+            raise typer.Exit(1)
+    elif not tagging and explanation.lost.cases:
+        say("Pass --reasons to have a cheap model tag why each case was lost. It shows the cost first.")
+
+
+def _tag(store: Store, run: Run, model: str | None, how: CallOptions, yes: bool) -> "Tagging":
+    from leaderboard.analysis.explain.reasons import usual_tagger
+    from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, plan_tagging, recorded_tagging, tag_losses
+
+    model = model or usual_tagger(run)
+    if model == RECORDED_TAGGER:
+        say("The sample comes with recorded tags, so nothing is spent. Pass --model to have a model tag it.")
+        return recorded_tagging(run)
+    plan = plan_tagging(store, run, model, how)
+    for note in plan.quote.notes:
+        say(f"Note: {note}")
+    say(f"Lost cases for {plan.work.model} to read: {len(plan.losses):,}\n{quote_words(plan.quote)}")
+    agree([plan.quote], yes)
+    with controlled(how) as controls:
+        tagging = tag_losses(plan, controls)
+    say(usage_words(tagging.usage))
+    if plan.quote.failed:
+        say(f"Replies with no usable tag: {len(plan.quote.failed):,}. Pass --retry-failed to pay for those again.")
+    return tagging
+
+
+def _print(passage: "Passage") -> None:
+    # A table of one column keeps the judge's text from steering the terminal.
+    print_table([[passage.title]])
+    if passage.table:
+        print_table([[f"  {row[0]}", *row[1:]] for row in passage.table], right=range(1, len(passage.table[0])))
+    for line in [*(f"- {item}" for item in passage.items), *filter(None, [passage.note])]:
+        print_table([[f"  {line}"]])
+    print()
+
+
+COMMANDS = {"explain": explain}
