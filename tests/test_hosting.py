@@ -11,11 +11,13 @@ from starlette.testclient import TestClient
 
 from leaderboard.creation.table import load_table
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.hosting import ledger, listings
-from leaderboard.hosting.desk import Desk, Payment, Submission
+from leaderboard.hosting import ledger, listings, scoring
+from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.hosting.identity import Tokens
 from leaderboard.hosting.jobs import Job, Jobs
 from leaderboard.hosting.policy import Policy, Refused
+from leaderboard.judging.options import ScoreOptions
+from leaderboard.store.records import Listing
 from leaderboard.store.replies import ReplyLog
 from leaderboard.web import guard
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, answers, until
@@ -44,7 +46,7 @@ def desk(open_desk):
 @pytest.fixture
 def submit(tmp_path):
     def start(desk, user, tag=None, *, key=KEY, first=None, name="Mine"):
-        return desk.submit(user, Submission(answers(tmp_path, tag, first), name), Payment(key))
+        return scoring.submit(desk, user, answers(tmp_path, tag, first), ScoreOptions(Listing(name)), Payment(key))
 
     return start
 
@@ -55,7 +57,7 @@ def ended(desk, run):
 
 
 def publish(desk, user, run, name, url=LINK, weights="open"):
-    listings.publish(desk, user, ended(desk, run).id, name, url, weights)
+    listings.publish(desk, user, ended(desk, run).id, listings.Details(name, url, weights))
     return run
 
 
@@ -110,7 +112,7 @@ def test_the_hub_is_asked_once_for_a_token_and_its_outage_is_no_refusal(monkeypa
 
 def test_a_link_cannot_be_worked_out_from_the_answers(open_desk, tmp_path, home):
     def link(user):
-        return open_desk().check(user, Submission(answers(tmp_path, "same"))).info.id
+        return scoring.check(open_desk(), user, answers(tmp_path, "same"), ScoreOptions()).info.id
 
     first = link("ada")
     assert link("ada") == first != link("bob")
@@ -121,7 +123,7 @@ def test_a_link_cannot_be_worked_out_from_the_answers(open_desk, tmp_path, home)
 
 def test_publishing_needs_details_and_a_name_of_ones_own(desk, submit):
     ada, bob = publish(desk, "ada", submit(desk, "ada"), "Aurora-7B"), submit(desk, "bob")
-    for name in ("Aurora-7B", "aurora 7b", "Аurora-7B", "GPT-4o-1120", "gpt4o 1120"):
+    for name in ("Aurora-7B", "aurora 7b", "Аurora-7B", "GPT-4o-1120", "gpt4o 1120", "GPT-4\u0585-1120"):
         with pytest.raises(Refused, match=r"Another user|published model"):
             publish(desk, "bob", bob, name)
     for details in (["", LINK, "open"], ["Bo", "", "open"], ["Bo", "javascript:go()", "open"], ["Bo", LINK, ""]):
@@ -215,9 +217,9 @@ def test_the_cap_holds_across_simultaneous_jobs_and_restarts(open_desk, submit, 
     stopped = next(run for run in runs if not run.summary.complete)
     assert "allowance for today is used up" in view(desk, run=stopped.id)
     desk, calls, owner = open_desk(judges="priced=0/100"), judge.calls, stopped.info.owner
-    assert not ended(desk, desk.resume(owner, stopped.id, Payment())).summary.complete
+    assert not ended(desk, scoring.resume(desk, owner, stopped.id, Payment())).summary.complete
     assert judge.calls == calls
-    assert ended(desk, desk.resume(owner, stopped.id, Payment(KEY))).summary.complete
+    assert ended(desk, scoring.resume(desk, owner, stopped.id, Payment(KEY))).summary.complete
 
 
 def test_jobs_that_fit_the_cap_finish_though_their_worst_cases_do_not(open_desk, submit, judge):
@@ -290,7 +292,7 @@ def test_a_full_disk_stops_a_run_which_then_resumes(desk, submit, judge, monkeyp
         with pytest.raises(InputError, match="not complete"):
             publish(desk, "ada", run, "Mine")
     calls = judge.calls
-    assert ended(desk, desk.resume("ada", run, Payment(KEY))).summary.complete
+    assert ended(desk, scoring.resume(desk, "ada", run, Payment(KEY))).summary.complete
     assert judge.calls - calls == CALLS - 10
 
 

@@ -1,4 +1,4 @@
-"""Who a Hugging Face token belongs to, and the secret that makes a host's links unguessable."""
+"""Who a Hugging Face token belongs to, who is signed in, and the secret that makes a host's links unguessable."""
 
 import hashlib
 import secrets
@@ -13,6 +13,9 @@ from leaderboard.store.store import Store
 # The Hub limits whoami strictly, and scripts poll.
 _TRUSTED_SECONDS = 300
 _MOST_REMEMBERED = 1000
+_HUB_SECONDS = 20
+_SESSION_SECONDS = 14 * 24 * 3600
+_SESSIONS_PER_USER = 20
 
 
 class Tokens:
@@ -33,20 +36,44 @@ class Tokens:
         return name
 
 
+class Sessions:
+    """A cookie holds only a ticket, which is worth nothing once it is closed here. A restart closes them all."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[str, float]] = {}
+
+    def open(self, user: str, until: float | None = None) -> str:
+        now, ticket = time.time(), secrets.token_urlsafe(32)
+        self._open[ticket] = user, until or now + _SESSION_SECONDS
+        theirs = [one for one, (name, _) in self._open.items() if name == user]
+        expired = [one for one, (_, end) in self._open.items() if end <= now]
+        for old in theirs[:-_SESSIONS_PER_USER] + expired:
+            self.close(old)
+        return ticket
+
+    def user(self, ticket: str) -> str | None:
+        user, until = self._open.get(ticket, (None, 0.0))
+        return user if time.time() < until else None
+
+    def close(self, ticket: str) -> None:
+        self._open.pop(ticket, None)
+
+
 def _ask_hub(token: str) -> str:
     import httpx2
-    from huggingface_hub import HfApi
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub import HfApi, get_session
 
     refusal = Refused("Hugging Face does not accept that token. Make one at huggingface.co/settings/tokens.")
-    # Given no token, the Hub client would use the operator's own.
     if not token or not token.isascii() or not token.isprintable():
         raise refusal
+    url = f"{HfApi(settings.text('HF_ENDPOINT')).endpoint}/api/whoami-v2"
     try:
-        account = HfApi(settings.text("HF_ENDPOINT")).whoami(token=token)
-    except (httpx2.HTTPError, OSError, ValueError) as error:
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in {401, 403}:
-            raise refusal from None
+        # HfApi.whoami would wait for ever on a Hub that does not answer.
+        response = get_session().get(url, headers={"Authorization": f"Bearer {token}"}, timeout=_HUB_SECONDS)
+        if response.status_code in {401, 403}:
+            raise refusal
+        account = response.raise_for_status().json()
+    except (httpx2.HTTPError, OSError, ValueError):
         raise LeaderboardError("Hugging Face could not be asked about the token. Try again in a minute.") from None
     if account.get("type") != "user":
         raise Refused("That token belongs to an organisation. Use a personal one.")

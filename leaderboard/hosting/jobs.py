@@ -1,14 +1,12 @@
 """Scoring jobs, which run in threads and so outlive the browser that started them."""
 
 import bisect
-import logging
 import threading
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from leaderboard.calls import Progress
-from leaderboard.errors import LeaderboardError
+from leaderboard.hosting.faults import explained
 from leaderboard.hosting.policy import Policy, Refused
 
 
@@ -87,15 +85,8 @@ class Jobs:
     def _run(self, job: Job) -> None:
         try:
             job.work(job)
-        except LeaderboardError as error:
-            self.failures[job.run_id] = str(error)
-        except OSError as error:
-            self.failures[job.run_id] = f"The server could not store that: {error.strerror}. Resume the run later."
         except Exception as error:
-            # The message is left out: a library's error can quote the key.
-            where = "".join(traceback.format_tb(error.__traceback__))
-            logging.getLogger(__name__).error("A job failed with %s\n%s", type(error).__name__, where)
-            self.failures[job.run_id] = "The job failed unexpectedly. Its replies so far are kept, so try resuming it."
+            self.failures[job.run_id] = explained(error, self._policy.public)
         finally:
             with self._lock:
                 self._running.remove(job)

@@ -6,16 +6,48 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from leaderboard import llm, settings
 from leaderboard.calls import parse_price, preset_price
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.store.store import Run
+from leaderboard.files import digest
+from leaderboard.store.records import Listing
 from leaderboard.tables import number
 
 
 class Refused(LeaderboardError):
     """The rules do not allow it."""
+
+
+class Unconfirmed(LeaderboardError):
+    """The visitor has yet to agree to what the message says. They agree by sending its `token` back."""
+
+    @property
+    def token(self) -> str:
+        return digest(self.cause)
+
+
+def confirm(question: str, confirmed: str | None) -> None:
+    """Go on only if the visitor has agreed to these very words. A script passes None: it cannot be asked."""
+    asking = Unconfirmed(question)
+    if question and confirmed not in {None, asking.token}:
+        raise asking
+
+
+class Ownership(Protocol):
+    @property
+    def owner(self) -> str: ...
+
+    @property
+    def listing(self) -> Listing: ...
+
+
+class Owned(Protocol):
+    """A run, or anything else that follows the rules for runs."""
+
+    @property
+    def info(self) -> Ownership: ...
 
 
 @dataclass(frozen=True)
@@ -81,13 +113,13 @@ class Policy:
         """Without lasting storage a restart would forget what the day has cost, so nobody is paid for."""
         return user in self.sponsored and self.lasting and self.daily_cap > 0 and settings.api_key() is not None
 
-    def owns(self, user: str | None, run: Run) -> bool:
+    def owns(self, user: str | None, run: Owned) -> bool:
         """Admins stand in for the owner of runs that the operator made on the command line."""
         if not self.public:
             return True
         return user is not None and (user == run.info.owner or (not run.info.owner and self.is_admin(user)))
 
-    def may_see(self, user: str | None, run: Run) -> bool:
+    def may_see(self, user: str | None, run: Owned) -> bool:
         """Whoever has a run's link sees it, until an admin hides it."""
         return not run.info.listing.hidden or self.owns(user, run) or self.is_admin(user)
 

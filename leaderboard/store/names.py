@@ -1,15 +1,19 @@
 """What a model may be called."""
 
-import re
 import unicodedata
+from functools import cache
 from urllib.parse import urlsplit
+
+import regex
 
 from leaderboard.errors import InputError
 
 LONGEST_NAME = 80
 LONGEST_URL = 300
-# Cyrillic and Greek letters that pass for Latin ones, and the letters that pass for digits.
-_LOOKALIKES = str.maketrans("авекмнорстухіјѕԛԝαβεζηικμνορτυχoil", "abekmh0pctyx1jsqwabezh1kmn0ptyx011")
+# Unicode counts the blank Braille pattern as a symbol.
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]")
+_EMOJI_STYLE = regex.compile(r"(?<=\p{Extended_Pictographic})\N{VARIATION SELECTOR-16}")
+_NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{Letter}\p{Number}]")
 
 
 def checked_name(name: str, what: str = "name") -> str:
@@ -18,15 +22,49 @@ def checked_name(name: str, what: str = "name") -> str:
         raise InputError(f"The {what} is empty. Enter one.")
     if len(name) > LONGEST_NAME:
         raise InputError(f"The {what} has {len(name):,} characters. Shorten it to {LONGEST_NAME}.")
-    if not name.isprintable():
+    if not name.isprintable() or _INVISIBLE.search(_EMOJI_STYLE.sub("", name)):
         raise InputError(f"The {what} holds invisible characters. Type it again.")
     return name
 
 
-def look(name: str) -> str:
-    """The same for names that a reader would take for one another."""
-    plain = unicodedata.normalize("NFKD", name).casefold().translate(_LOOKALIKES)
-    return re.sub(r"[\W_]", "", plain) or plain
+def looks(name: str) -> set[str]:
+    """The ways in which a name can be read. A reader would take two names that share one for each other.
+
+    Unicode's confusables depend on case and on the exact character, so a name is read both before and after those
+    are evened out: Greek capital nu passes for N, and its small letter for v.
+    """
+    visible = _INVISIBLE.sub("", name)
+    evened = _letters(unicodedata.normalize("NFKD", visible).casefold())
+    # Capital I passes for l, and case does not count.
+    return {_letters(_skeleton(_skeleton(text).casefold())).casefold().replace("i", "l") for text in (visible, evened)}
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTER_OR_DIGIT.sub("", text) or text
+
+
+def _skeleton(text: str) -> str:
+    """As in Unicode's report on security mechanisms, UTS 39."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", text).translate(_prototypes()))
+
+
+@cache
+def _prototypes() -> dict[int, str]:
+    """For each character, what stands for all that look like it.
+
+    The library lists each of Unicode's pairs both ways, so the prototype is the side that has more partners.
+    """
+    from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
+
+    partners = {
+        _INVISIBLE.sub("", text): [_INVISIBLE.sub("", other["c"]) for other in others]
+        for text, others in confusables_data.items()
+    }
+
+    def weight(text: str) -> tuple[int, int, bool, str]:
+        return len(partners.get(text, ())), len(text), text.isascii(), text
+
+    return {ord(text): max(text, *others, key=weight) for text, others in partners.items() if len(text) == 1}
 
 
 def checked_url(url: str) -> str:

@@ -1,36 +1,41 @@
-"""What the page's forms do. Each returns the address to show next, or None to stay."""
+"""What the forms of a run's page do. Each returns the address to show next, or None to stay."""
 
-from leaderboard.hosting import listings
+from leaderboard.calls import CallOptions
+from leaderboard.hosting import listings, scoring
 from leaderboard.hosting.desk import Desk, Payment
-from leaderboard.judging.sample import score_sample
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.web.feature import Action, Feature, Fields
 from leaderboard.web.links import address
 
 
-def _payment(fields: Fields) -> Payment:
+def payment(fields: Fields) -> Payment:
+    """What was typed into the `payment_fields` macro."""
     return Payment.typed(fields["api_key"], fields["base_url"], fields["max_cost"])
 
 
 def _sample(desk: Desk, user: str | None, fields: Fields) -> str:
-    if SAMPLE_BOARD not in desk.boards():
-        score_sample(desk.store)
+    listings.show_sample(desk)
     return address(tab="leaderboard", board=SAMPLE_BOARD)
 
 
 def _resume(desk: Desk, user: str | None, fields: Fields) -> str:
-    return address(
-        tab="run", run=desk.resume(user, fields["run"], _payment(fields), retry_failed=bool(fields["retry"]))
-    )
+    wanted = CallOptions(retry_failed=bool(fields["retry"]))
+    return address(tab="run", run=scoring.resume(desk, user, fields["run"], payment(fields), wanted))
 
 
 def _rejudge(desk: Desk, user: str | None, fields: Fields) -> str:
-    return address(tab="run", run=desk.rejudge(user, fields["run"], fields["judge"], _payment(fields)))
+    run = scoring.rejudge(desk, user, fields["run"], fields["judge"], payment(fields), fields["confirmed"])
+    return address(tab="run", run=run)
 
 
 def _publish(desk: Desk, user: str | None, fields: Fields) -> str:
-    listings.publish(desk, user, fields["run"], fields["name"], fields["url"], fields["weights"])
+    details = listings.Details(fields["name"], fields["url"], fields["weights"], fields["repeats"])
+    listings.publish(desk, user, fields["run"], details, fields["confirmed"])
     return address(tab="run", run=fields["run"])
+
+
+def _moderate(desk: Desk, user: str | None, fields: Fields) -> None:
+    listings.moderate(desk, user, fields["run"], fields["decision"], fields["confirmed"])
 
 
 _ACTIONS: dict[str, Action] = {
@@ -40,6 +45,6 @@ _ACTIONS: dict[str, Action] = {
     "publish": _publish,
     "cancel": lambda desk, user, fields: desk.cancel(user, fields["run"]),
     "withdraw": lambda desk, user, fields: listings.withdraw(desk, user, fields["run"]),
-    "moderate": lambda desk, user, fields: listings.moderate(desk, user, fields["run"], fields["decision"]),
+    "moderate": _moderate,
 }
 FEATURE = Feature(actions=_ACTIONS)

@@ -1,7 +1,6 @@
 """Named endpoints for gradio_client. Those that change anything take a Hugging Face token, which is verified."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +9,16 @@ from gradio.events import api
 
 from leaderboard.boards.board import pick, query_from
 from leaderboard.boards.exports import board_json
-from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.hosting import listings
-from leaderboard.hosting.desk import Desk, Payment, Submission
+from leaderboard.errors import InputError
+from leaderboard.hosting import listings, scoring
+from leaderboard.hosting.desk import Desk, Payment
+from leaderboard.judging.options import ScoreOptions
 from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.records import Listing
 from leaderboard.store.writing import recovered
+from leaderboard.web.failures import plain_errors
 
 Json = dict[str, Any]
-
-
-@contextlib.contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except LeaderboardError as error:
-        raise gr.Error(str(error), print_exception=False) from None
-    except OSError as error:
-        raise gr.Error(f"The server could not store that: {error.strerror}.", print_exception=False) from None
 
 
 def add_endpoints(desk: Desk) -> None:
@@ -60,16 +52,19 @@ def add_endpoints(desk: Desk) -> None:
 
     def resume(run: str, token: str = "", api_key: str = "", max_cost: float | None = None) -> Json:
         """Make the calls that a run lacks."""
-        return state(user(token), desk.resume(user(token), str(run), _payment(api_key, max_cost)))
+        return state(user(token), scoring.resume(desk, user(token), str(run), _payment(api_key, max_cost)))
 
     def cancel(run: str, token: str = "") -> Json:
         """Stop a run's job. Its replies are kept."""
         desk.cancel(user(token), str(run))
         return state(user(token), str(run))
 
-    def publish(run: str, name: str, url: str, weights: str, token: str = "") -> Json:
+    def publish(
+        run: str, name: str, url: str, weights: str, token: str = "", repeats: str | None = None, replace: bool = False
+    ) -> Json:
         """Put a run on its board, or rename it. `weights` is "open" or "proprietary"."""
-        listings.publish(desk, user(token), str(run), str(name), str(url), str(weights))
+        details = listings.Details(str(name), str(url), str(weights), None if repeats is None else str(repeats))
+        listings.publish(desk, user(token), str(run), details, replace=bool(replace))
         return state(user(token), str(run))
 
     def withdraw(run: str, token: str = "") -> Json:
@@ -84,7 +79,7 @@ def add_endpoints(desk: Desk) -> None:
 
     def check(file: str, token: str = "", judge: str = "", partial: bool = False) -> Json:
         """Findings, calls and estimated cost. Spends nothing."""
-        return desk.check(user(token), _given(file, "", judge, partial)).as_json()
+        return scoring.check(desk, user(token), _upload(file), _options("", judge, partial)).as_json()
 
     def submit(
         file: str,
@@ -96,12 +91,21 @@ def add_endpoints(desk: Desk) -> None:
         max_cost: float | None = None,
     ) -> Json:
         """Start scoring a file of answers. Poll /status for the result."""
-        return state(
-            user(token), desk.submit(user(token), _given(file, name, judge, partial), _payment(api_key, max_cost))
-        )
+        options, payment = _options(name, judge, partial), _payment(api_key, max_cost)
+        return state(user(token), scoring.submit(desk, user(token), _upload(file), options, payment))
 
-    for endpoint in (boards, board, status, resume, cancel, publish, withdraw, moderate):
-        api(_plain_errors()(endpoint), api_name=endpoint.__name__, concurrency_limit=8)
+    def plain(endpoint: Callable[..., Json]) -> Callable[..., Json]:
+        return plain_errors(desk.policy.public)(endpoint)
+
+    # Each group shares a few threads. Waiting on a slow Hub for tokens, they leave enough to render the views.
+    groups: dict[str, list[Callable[..., Json]]] = {
+        "boards": [boards, board],
+        "status": [status],
+        "changes": [resume, cancel, publish, withdraw, moderate],
+    }
+    for group, endpoints in groups.items():
+        for endpoint in endpoints:
+            api(plain(endpoint), api_name=endpoint.__name__, concurrency_id=group, concurrency_limit=6)
 
     # A File component, unlike a type hint, makes Gradio check that the path is that of an upload.
     with gr.Column(visible=False):
@@ -112,15 +116,17 @@ def add_endpoints(desk: Desk) -> None:
             (check, [file, token, judge, partial]),
             (submit, [file, name, token, key, judge, partial, max_cost]),
         ):
-            gr.Button().click(
-                _plain_errors()(uploading), inputs, result, api_name=uploading.__name__, concurrency_limit=4
-            )
+            gr.Button().click(plain(uploading), inputs, result, api_name=uploading.__name__, concurrency_limit=4)
 
 
-def _given(file: str | None, name: str | None, judge: str | None, partial: bool) -> Submission:
+def _upload(file: str | None) -> Path:
     if not file:
         raise InputError("There is no file. Pass the answers with gradio_client.handle_file.")
-    return Submission(Path(file), name or "", judge or "", partial=bool(partial))
+    return Path(file)
+
+
+def _options(name: str | None, judge: str | None, partial: bool) -> ScoreOptions:
+    return ScoreOptions(Listing(name or ""), judge=judge, partial=bool(partial))
 
 
 def _payment(api_key: str | None, max_cost: float | None) -> Payment:

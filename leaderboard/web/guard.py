@@ -28,12 +28,15 @@ _NEEDED = re.compile(
 
 
 def signed_in(request: Any) -> str | None:
-    """The user in the signed session cookie, put there by a Space's login or by a verified token."""
-    session = request.scope.get("session", {})
+    """The user whom `signing.SignIn` has found the request to come from."""
+    user: str | None = request.scope.get("user") or _in_cookie(request.scope.get("session", {}))
+    return user
+
+
+def _in_cookie(session: dict[str, Any]) -> str | None:
     if (login := session.get("oauth_info")) and login.get("expires_at", float("inf")) > time.time():
         return str(login["userinfo"]["preferred_username"]).lower()
-    user: str | None = session.get("user")
-    return user
+    return session.get("user")
 
 
 class _TurnedAway(Exception):

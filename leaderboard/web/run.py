@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+from leaderboard.calls import CallOptions
 from leaderboard.creation import metrics
+from leaderboard.creation.published import published_models
 from leaderboard.errors import LeaderboardError
+from leaderboard.hosting import scoring
 from leaderboard.judging.plan import Plan
+from leaderboard.store.copies import with_copies
 from leaderboard.store.store import Run
 from leaderboard.store.writing import recovered
 from leaderboard.web import cases
@@ -41,6 +45,8 @@ def view(visit: Visit) -> Page:
     elif section == "manage":
         judge = link.text("judge")
         context = {"judge": judge, "rejudge": _offer(visit, run, judge=judge) if judge else None}
+        context["repeatable"] = {"": "No"} | {model.name: model.name for model in published_models()}
+        context["copies"] = len(with_copies(desk.store, run)) - 1
         context["retry"] = _offer(visit, run, retry=True) if run.summary.unreadable else None
     else:
         board = desk.boards().get(run.info.protocol.board)
@@ -63,18 +69,20 @@ def view(visit: Visit) -> Page:
 
 
 def _section(visit: Visit, owns: bool) -> str:
-    manages = owns or visit.desk.policy.is_admin(visit.user)
+    sections = ["scores", "cases"]
+    if owns or visit.desk.policy.is_admin(visit.user):
+        sections.append("manage")
     default = "cases" if any(map(visit.link.asked, ("case", "task", "verdict", "order"))) else "scores"
-    return visit.link.choice("show", ["scores", "cases", *["manage"] * manages], default)
+    return visit.link.choice("show", sections, default)
 
 
 def _offer(visit: Visit, run: Run, *, judge: str = "", retry: bool = False) -> Offer:
     try:
         if judge:
-            return Offer(visit.desk.rejudge_plan(visit.user, run.id, judge))
-        return Offer(visit.desk.resume_plan(visit.user, run.id, retry_failed=retry))
+            return Offer(scoring.rejudge_plan(visit.desk, visit.user, run.id, judge))
+        return Offer(scoring.resume_plan(visit.desk, visit.user, run.id, CallOptions(retry_failed=retry)))
     except LeaderboardError as error:
-        return Offer(refusal=str(error))
+        return Offer(refusal=error.for_page(visit.desk.policy.public))
 
 
 def my_runs(visit: Visit) -> Page:

@@ -1,11 +1,87 @@
-"""Signing in and out with a token, on a public server that is not a Space."""
+"""Signing in and out on a public server: through the Hub's login on a Space, and elsewhere with a pasted token."""
 
+import secrets
+
+import anyio
+from starlette.middleware import Middleware
+from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from leaderboard import settings
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.identity import Sessions, Tokens
+from leaderboard.hosting.policy import Refused
 from leaderboard.web.feature import Fields
+
+_ASKING_THE_HUB = 16
+
+
+def middleware(desk: Desk) -> list[Middleware]:
+    if not desk.policy.public:
+        return []
+    sign_in = Middleware(SignIn, tokens=desk.tokens)
+    if settings.on_space():  # Gradio's login brings the signed cookie.
+        return [sign_in]
+    return [Middleware(SessionMiddleware, secret_key=secrets.token_hex(32), session_cookie="leaderboard"), sign_in]
+
+
+class SignIn:
+    """Puts the signed-in user into each request's scope.
+
+    A signed cookie alone would stay good after signing out, so it only names a session that is kept here.
+    """
+
+    def __init__(self, app: ASGIApp, *, tokens: Tokens) -> None:
+        self._app, self._tokens, self._sessions = app, tokens, Sessions()
+        # Sign-ins wait in threads of their own. Those that render views are few, and the Hub can be slow.
+        self._threads = anyio.CapacityLimiter(_ASKING_THE_HUB)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, path = Request(scope, receive), scope["path"]
+        request.session.pop("oauth_info", None)
+        if settings.on_space():
+            if path == "/logout":
+                self._sign_out(request)
+            elif path == "/login/callback":
+                send = self._after_login(request, send)
+        elif request.method == "POST" and path in {"/site/action/sign-in", "/site/action/sign-out"}:
+            self._sign_out(request)
+            response = await self._with_token(request) if path.endswith("sign-in") else JSONResponse({"address": None})
+            return await response(scope, receive, send)
+        scope["user"] = self._sessions.user(request.session.get("ticket", ""))
+        return await self._app(scope, receive, send)
+
+    def _sign_out(self, request: Request) -> None:
+        self._sessions.close(request.session.pop("ticket", ""))
+
+    async def _with_token(self, request: Request) -> Response:
+        try:
+            token = str((await request.json())["token"])
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return JSONResponse({"error": "The request holds no token. Paste one into the form."}, 400)
+        try:
+            user = await anyio.to_thread.run_sync(self._tokens.user, token, limiter=self._threads)
+        except LeaderboardError as error:
+            return JSONResponse({"error": str(error)}, 403 if isinstance(error, Refused) else 503)
+        request.session["ticket"] = self._sessions.open(user)
+        return JSONResponse({"address": None})
+
+    def _after_login(self, request: Request, send: Send) -> Send:
+        """Swap the Hub's answer, which Gradio has put into the cookie with its access token, for a ticket."""
+
+        async def swapping(message: Message) -> None:
+            if login := request.session.pop("oauth_info", None):
+                self._sign_out(request)
+                user = str(login["userinfo"]["preferred_username"]).lower()
+                request.session["ticket"] = self._sessions.open(user, login.get("expires_at"))
+            await send(message)
+
+        return swapping
 
 
 def sign_in_or_out(desk: Desk, request: Request, name: str, fields: Fields) -> str | None:

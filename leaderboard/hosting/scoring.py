@@ -1,0 +1,145 @@
+"""Scoring an upload, importing scores, resuming a run and judging it again, under the desk's rules.
+
+`confirmed` is the token of what the visitor has agreed to, or None for a script. See `policy.confirm`.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from leaderboard import llm
+from leaderboard.calls import CallOptions, Controls
+from leaderboard.creation.sources import OnProgress
+from leaderboard.creation.table import SAMPLE
+from leaderboard.errors import InputError
+from leaderboard.hosting.desk import Desk, Payment
+from leaderboard.hosting.policy import Refused, confirm
+from leaderboard.hosting.replacing import on_storing
+from leaderboard.judging import plan as planning
+from leaderboard.judging import rejudge as rejudging
+from leaderboard.judging.importing import import_run
+from leaderboard.judging.judge import judge_run
+from leaderboard.judging.options import UNNAMED, ScoreOptions
+from leaderboard.judging.plan import Plan
+from leaderboard.judging.submission import read_submission
+from leaderboard.store.names import checked_name
+from leaderboard.store.protocol import RECORDED_JUDGE
+from leaderboard.store.records import Listing, Source
+from leaderboard.store.writing import create
+
+
+def check(
+    desk: Desk, user: str | None, file: Path, options: ScoreOptions, on_progress: OnProgress = lambda step, share: None
+) -> Plan:
+    """An upload's plan, still unnamed. The table is the host's, or the sample."""
+    owner = desk.owner(user)
+    if not file.is_file():
+        raise InputError("The upload is gone: files are kept for a few hours. Upload it again.")
+    options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
+    # Where the calls go, and up to what cost, changes the quote but not the plan.
+    anywhere = dataclasses.replace(options, calls=dataclasses.replace(options.calls, base_url=None, max_cost=None))
+
+    def make() -> Plan:
+        table = desk.table(options.dataset == SAMPLE, on_progress)
+        return planning.make_plan(desk.store, read_submission(file, table, options), table, options, owner)
+
+    plan = desk.uploads.plan(owner.name, (owner, file, file.stat().st_mtime_ns, anywhere), make)
+    return _admissible(desk, plan.with_calls(options.calls))
+
+
+def _admissible(desk: Desk, plan: Plan) -> Plan:
+    if not desk.store.exists(plan.info.id):
+        desk.check_open(plan.info.protocol.board)
+    return plan
+
+
+def named(plan: Plan, name: str) -> Plan:
+    listing = Listing(checked_name(name, "model’s name"))
+    return dataclasses.replace(plan, info=dataclasses.replace(plan.info, listing=listing, created=datetime.now(UTC)))
+
+
+def submit(
+    desk: Desk,
+    user: str | None,
+    file: Path,
+    options: ScoreOptions,
+    payment: Payment,
+    *,
+    board: str = "",
+    confirmed: str | None = None,
+) -> str:
+    """Start scoring, and return the run's id. `board` is the one that the visitor was shown, if any."""
+    owner = desk.owner(user)
+    desk.jobs.check_room(owner.name)
+    plan = named(check(desk, user, file, options), options.listing.name)
+    if board and plan.info.protocol.board != board:
+        raise InputError(f"The run would now join another board ({plan.info.protocol.words}). Check the file again.")
+    confirm(on_storing(desk, plan.info), confirmed)
+    run_id = start(desk, user, plan, payment)
+    desk.uploads.forget(owner.name)
+    return run_id
+
+
+def import_scores(
+    desk: Desk, user: str | None, files: Sequence[Path], name: str, judge: str, confirmed: str | None = None
+) -> str:
+    owner, policy = desk.owner(user), desk.policy
+    if policy.public:
+        # A stranger's files may neither make up a judge nor bring questions of their own. Retired judges count.
+        if judge.strip() not in policy.offered_judges() and not llm.find_preset(judge.strip()):
+            known = dict.fromkeys([*policy.offered_judges(), *(preset.model for preset in llm.presets())])
+            raise Refused(f"That judge is not known here. Import scores from one of {', '.join(known)}.")
+        desk.table(sample=False)
+    with desk.admitted(owner.name, new=True):
+        return import_run(desk.store, files, listing=Listing(name), judge=judge, owner=owner).id
+
+
+def resume_plan(desk: Desk, user: str | None, run_id: str, wanted: CallOptions | None = None) -> Plan:
+    run = desk.own_run(user, run_id)
+    if run.info.source is not Source.JUDGED or run.info.protocol.judge == RECORDED_JUDGE:
+        raise InputError("This run was not scored by a judge here, so it cannot be resumed. Judge it again instead.")
+    return planning.resume_plan(desk.store, run, desk.usual_calls(run.info.protocol.judge, wanted))
+
+
+def resume(desk: Desk, user: str | None, run_id: str, payment: Payment, wanted: CallOptions | None = None) -> str:
+    return start(desk, user, resume_plan(desk, user, run_id, wanted), payment)
+
+
+def rejudge_plan(desk: Desk, user: str | None, run_id: str, judge: str) -> Plan:
+    run, calls = desk.own_run(user, run_id), desk.usual_calls(judge.strip())
+    with desk.preparing:
+        plan = rejudging.rejudge_plan(desk.store, run, judge, calls, secret=desk.owner(user).secret)
+    return _admissible(desk, plan)
+
+
+def rejudge(
+    desk: Desk, user: str | None, run_id: str, judge: str, payment: Payment, confirmed: str | None = None
+) -> str:
+    plan = rejudge_plan(desk, user, run_id, judge)
+    confirm(on_storing(desk, plan.info), confirmed)
+    return start(desk, user, plan, payment)
+
+
+def start(desk: Desk, user: str | None, plan: Plan, payment: Payment) -> str:
+    """Queue a plan's calls, and return its run's id."""
+    funding = desk.funded(user, plan.work.options, payment, needed=bool(plan.quote.pending))
+    plan, run_id = plan.with_calls(funding.calls), plan.info.id
+    plan.work.check_cap()
+    if plan.quote.pending:
+        plan.work.check()
+
+    def work(controls: Controls) -> None:
+        run = desk.store.get(run_id)
+        # A restart empties a Space's cache of images.
+        with desk.preparing:
+            rejudging.table_of(run, on_progress=lambda step, share: controls.on_notice(f"{step}…"))
+        controls.on_notice("")
+        # Its owner may have renamed it while it waited.
+        judge_run(dataclasses.replace(plan, info=run.info), controls)
+
+    def prepare() -> None:
+        create(desk.store, plan.info, plan.entries, plan.prompts)
+
+    desk.launch(user, run_id, funding, work, prepare, new=not desk.store.exists(run_id))
+    return run_id

@@ -1,0 +1,48 @@
+"""The part of the Submit tab that takes VLMEvalKit's score files."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from leaderboard.creation.published import PAPER_JUDGE
+from leaderboard.hosting import scoring
+from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.policy import Unconfirmed
+from leaderboard.web.guard import signed_in
+from leaderboard.web.links import address
+from leaderboard.web.panels import GO, PRIVATE, Values, html, problem
+
+_IMPORT = "Import as self-reported"
+
+
+class ImportPanel:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self.section = gr.Accordion("Already scored with VLMEvalKit? Import its files, at no cost", open=False)
+        with self.section, gr.Row():
+            self.files = gr.File(label="The _score and _rev_score files", file_count="multiple", elem_id="score-files")
+            with gr.Column():
+                self.name = gr.Textbox(label="Name of the imported model", max_lines=1)
+                self.judge = gr.Textbox(PAPER_JUDGE, label="The judge that scored them", max_lines=1)
+                self.outcome = html()
+                self.button = gr.Button(_IMPORT)
+        self.confirmed, self.next = gr.Textbox(visible=False), gr.Textbox(visible=False)
+        inputs: set[Any] = {self.files, self.name, self.judge, self.confirmed}
+        outputs = [self.files, self.name, self.outcome, self.button, self.confirmed, self.next]
+        self.button.click(self._import, inputs, outputs, **PRIVATE).then(
+            None, self.next, js=GO, api_visibility="private"
+        )
+
+    def _import(self, values: Values, request: gr.Request) -> Values:
+        files = [Path(path) for path in values[self.files] or ()]
+        name, judge, confirmed = (values[box] or "" for box in (self.name, self.judge, self.confirmed))
+        shown: Values = {self.outcome: "", self.button: _IMPORT, self.confirmed: "", self.next: ""}
+        try:
+            run = scoring.import_scores(self._desk, signed_in(request.request), files, name, judge, confirmed)
+        except Unconfirmed as asking:
+            question = problem(self._desk, asking)
+            return shown | {self.outcome: question, self.button: "Go ahead and import", self.confirmed: asking.token}
+        except Exception as error:
+            return shown | {self.outcome: problem(self._desk, error)}
+        return shown | {self.files: None, self.name: "", self.next: address(tab="run", run=run)}

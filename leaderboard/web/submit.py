@@ -1,0 +1,187 @@
+"""The Submit tab: upload answers, see the findings and the cost, and start."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from leaderboard.calls import CallOptions
+from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
+from leaderboard.creation.table import SAMPLE
+from leaderboard.errors import InputError
+from leaderboard.hosting import replacing, scoring
+from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.policy import Unconfirmed
+from leaderboard.judging.options import ScoreOptions
+from leaderboard.judging.plan import Plan
+from leaderboard.store.records import Listing
+from leaderboard.tables import AmbiguousColumn
+from leaderboard.web.feature import Feature
+from leaderboard.web.guard import signed_in
+from leaderboard.web.import_panel import ImportPanel
+from leaderboard.web.links import address
+from leaderboard.web.page import Page, render
+from leaderboard.web.panels import GO, PRIVATE, PaymentFields, Values, html, problem, whole_number
+from leaderboard.web.visit import Visit
+
+_START = "Start scoring"
+
+
+class SubmitPanel:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        local = not desk.policy.public
+        with gr.Row():
+            with gr.Column(min_width=320):
+                html("<h2>1. Your model’s answers</h2>")
+                self.file = gr.File(label="xlsx, TSV, CSV, JSON, JSONL or Parquet", height=150, elem_id="answers-file")
+                self.column = gr.Dropdown([], label="Column with the answers", visible=False, allow_custom_value=True)
+                with gr.Accordion("Options", open=False):
+                    self.sample = gr.Checkbox(label="These are answers to the sample’s questions")
+                    self.partial = gr.Checkbox(label="Allow missing cases (unranked)")
+                    self.single = gr.Checkbox(label="Judge one order only (half the cost, on its own board)")
+                    self.per_task = gr.Textbox(
+                        label="Cases per task, for a cheap unranked preview", placeholder="All", max_lines=1
+                    )
+                    self.prompts = gr.Radio([AUTO, OFFICIAL, BUILTIN], value=AUTO, label="Prompts", visible=local)
+                self.findings = html(render("findings.html", plan=None))
+            with gr.Column(min_width=320):
+                html("<h2>2. Name, judge and key</h2>")
+                self.name = gr.Textbox(label="Model name", max_lines=1)
+                judges = desk.judges()
+                self.judge = gr.Dropdown(judges, value=judges[0], label="Judge", allow_custom_value=local)
+                self.paying = PaymentFields(desk)
+                self.outcome = html()
+                self.start = gr.Button(_START, variant="primary", interactive=False)
+        self.importing = ImportPanel(desk)
+        # What the visitor has been shown: the board, and what starting would replace.
+        self.board, self.confirmed = gr.Textbox(visible=False), gr.Textbox(visible=False)
+        self.next = gr.Textbox(visible=False)
+        self._connect()
+
+    def _connect(self) -> None:
+        fields: list[Any] = [self.file, self.column, self.sample, self.partial, self.single, self.per_task]
+        fields += [self.prompts, self.name, self.judge, self.paying.base_url, self.paying.max_cost]
+        shown: list[Any] = [self.findings, self.column, self.outcome, self.start, self.board, self.confirmed]
+        gr.on(None, self._judges, None, self.judge, show_progress="hidden", **PRIVATE)
+        self.file.change(
+            lambda: gr.update(value=None, visible=False), None, self.column, show_progress="hidden", **PRIVATE
+        )
+        # One listener for all fields, so that an older check cannot end after a newer one.
+        gr.on(
+            [field.change for field in fields],
+            self._check,
+            set(fields),
+            shown,
+            show_progress="minimal",
+            show_progress_on=self.findings,
+            trigger_mode="always_last",
+            **PRIVATE,
+        )
+        self.start.click(
+            self._start,
+            {*fields, self.paying.key, self.board, self.confirmed},
+            [*shown, self.file, self.name, self.paying.key, self.next],
+            show_progress_on=self.outcome,
+            **PRIVATE,
+        ).then(None, self.next, js=GO, api_visibility="private")
+
+    def _judges(self) -> object:
+        """A judge can retire, or the board move to another, while the server runs."""
+        judges = self._desk.judges()
+        return gr.update(choices=judges, value=judges[0])
+
+    def _options(self, values: Values) -> ScoreOptions:
+        payment = self.paying.payment(values)
+        return ScoreOptions(
+            Listing(values[self.name] or ""),
+            dataset=SAMPLE if values[self.sample] else None,
+            judge=values[self.judge],
+            prompts=values[self.prompts],
+            single=bool(values[self.single]),
+            per_task=whole_number(values[self.per_task], "Cases per task"),
+            partial=bool(values[self.partial]),
+            column=values[self.column] or None,
+            calls=CallOptions(payment.base_url, max_cost=payment.max_cost),
+        )
+
+    def _check(self, values: Values, request: gr.Request, progress: gr.Progress = gr.Progress()) -> Values:
+        shown = self._blank()
+        if not values[self.file]:
+            return shown
+        try:
+            plan = scoring.check(
+                self._desk,
+                signed_in(request.request),
+                Path(values[self.file]),
+                self._options(values),
+                lambda step, share: progress(share, step),
+            )
+            shown[self.findings] = render("findings.html", plan=plan)
+        except Exception as error:
+            if isinstance(error, AmbiguousColumn):
+                shown[self.column] = gr.update(choices=list(error.candidates), visible=True)
+            return shown | {self.findings: problem(self._desk, error)}
+        return shown | {self.board: plan.info.protocol.board} | self._naming(plan, values[self.name] or "")
+
+    def _naming(self, plan: Plan, name: str) -> Values:
+        """What starting under this name would replace, next to the button that does it."""
+        ready: Values = {self.start: gr.update(value=_START, interactive=True)}
+        try:
+            question = replacing.on_storing(self._desk, scoring.named(plan, name).info) if name.strip() else ""
+        except InputError as error:
+            return ready | {self.outcome: problem(self._desk, error)}
+        return self._asking(Unconfirmed(question)) if question else ready
+
+    def _asking(self, asking: Unconfirmed) -> Values:
+        return {
+            self.outcome: problem(self._desk, asking),
+            self.confirmed: asking.token,
+            self.start: gr.update(value="Go ahead and start scoring", interactive=True),
+        }
+
+    def _blank(self) -> Values:
+        return {
+            self.findings: render("findings.html", plan=None),
+            self.outcome: "",
+            self.start: gr.update(value=_START, interactive=False),
+            self.board: "",
+            self.confirmed: "",
+        }
+
+    def _start(self, values: Values, request: gr.Request) -> Values:
+        try:
+            if not values[self.file]:
+                raise InputError("There is no file yet. Upload your model’s answers.")
+            run = scoring.submit(
+                self._desk,
+                signed_in(request.request),
+                Path(values[self.file]),
+                self._options(values),
+                self.paying.payment(values),
+                board=values[self.board] or "",
+                confirmed=values[self.confirmed] or "",
+            )
+        except Unconfirmed as asking:
+            return self._asking(asking) | {self.next: ""}
+        except Exception as error:
+            return {self.outcome: problem(self._desk, error), self.next: ""}
+        emptied = {self.file: None, self.name: "", self.paying.key: ""}
+        return self._blank() | emptied | {self.next: address(tab="run", run=run)}
+
+
+def _view(visit: Visit) -> Page:
+    may_submit = not visit.desk.policy.public or visit.user is not None
+    return Page(
+        "Submit",
+        render("submit.html", visit=visit),
+        panel="submit" if may_submit else "",
+        description="Upload a model’s answers to Creation-MMBench, see what judging them would cost, and score them.",
+    )
+
+
+def _panel(desk: Desk) -> None:
+    SubmitPanel(desk)
+
+
+FEATURE = Feature(views={"submit": _view}, panels={"submit": _panel})
