@@ -18,6 +18,9 @@ class CallKeywords(TypedDict, total=False):
     batch: bool
     retry_failed: bool
     max_tokens: int | None
+    reasoning_effort: str | None
+    reuse: bool
+    fresh: bool
 
 
 class ScoreKeywords(CallKeywords, total=False):
@@ -28,6 +31,7 @@ class ScoreKeywords(CallKeywords, total=False):
     per_task: int | None
     partial: bool
     column: str | None
+    allow_identical: bool
 
 
 def call_options(*, price: tuple[float, float] | None = None, **others: Any) -> CallOptions:

@@ -25,7 +25,11 @@ Concurrency = Annotated[int | None, Option(min=1, max=1024, help="Calls at once.
 Single = Annotated[bool, Option("--single", help="Judge one order only: half the cost, on its own board.")]
 PerTask = Annotated[int | None, Option(min=1, metavar="N", help="Only each task’s first N cases: an unranked preview.")]
 Partial = Annotated[bool, Option("--partial", help="Accept a file with missing cases, for an unranked run.")]
-Column = Annotated[str | None, Option(metavar="NAME", help="The column with the answers, if several could be.")]
+Column = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column with the answers, or a path into nested JSON: choices.turns.content."),
+]
+AllowIdentical = Annotated[bool, Option("--allow-identical", help="Score a file with one text for most cases.")]
 Price = Annotated[str | None, Option(metavar="IN,OUT", help="Dollars for a million input and output tokens.")]
 MaxCost = Annotated[float | None, Option(min=0, metavar="USD", help="Stop before this command spends more.")]
 Batch = Annotated[bool, Option("--batch", help="Use OpenAI’s Batch API: half the price, within 24 hours.")]
@@ -62,6 +66,7 @@ class JudgeFlags:
     per_task: PerTask = None
     partial: Partial = False
     column: Column = None
+    allow_identical: AllowIdentical = False
 
     def options(self, listing: Listing, calls: CallFlags) -> ScoreOptions:
         given = dataclasses.asdict(self)

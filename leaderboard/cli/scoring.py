@@ -17,9 +17,12 @@ from leaderboard.judging.sample import score_sample
 from leaderboard.store.records import Listing, Weights
 from leaderboard.store.store import Store
 
-File = Annotated[Path, typer.Argument(help="The model’s answers: xlsx, TSV, CSV, JSON or JSONL.")]
+File = Annotated[Path, typer.Argument(help="The model’s answers: xlsx, TSV, CSV, JSON, JSONL or Parquet.")]
 WeightsOption = Annotated[Weights | None, typer.Option(help="For the board’s filter.")]
 Url = Annotated[str, typer.Option(help="A link to the model.", show_default=False)]
+Repeats = Annotated[
+    str, typer.Option(metavar="MODEL", help="The published model that this run repeats.", show_default=False)
+]
 
 
 def check(file: File, judging: options.JudgeFlags, calls: options.CallFlags, as_json: options.Json = False) -> None:
@@ -38,11 +41,12 @@ def score(
     calls: options.CallFlags,
     weights: WeightsOption = None,
     url: Url = "",
+    repeats: Repeats = "",
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Have a judge score a model’s answers against the baseline. The same command resumes."""
-    plan = _plan(file, judging.options(Listing(name, weights, url), calls))
+    plan = _plan(file, judging.options(Listing(name, weights, url, repeats=repeats), calls))
     say(plan_words(plan))
     agree([plan.quote], yes)
     with controlled(plan.work.options) as controls:
@@ -65,10 +69,13 @@ def import_scores(
     dataset: options.Dataset = None,
     weights: WeightsOption = None,
     url: Url = "",
+    repeats: Repeats = "",
     as_json: options.Json = False,
 ) -> None:
     """Store VLMEvalKit’s score files as a self-reported run. Needs no key and no network."""
-    run = import_run(Store.current(), files, listing=Listing(name, weights, url), judge=judge, dataset=dataset)
+    run = import_run(
+        Store.current(), files, listing=Listing(name, weights, url, repeats=repeats), judge=judge, dataset=dataset
+    )
     if as_json:
         print_json(run.as_json())
     else:

@@ -22,4 +22,5 @@ class ScoreOptions:
     per_task: int | None = None
     partial: bool = False
     column: str | None = None
+    allow_identical: bool = False
     calls: CallOptions = field(default_factory=CallOptions)

@@ -14,6 +14,7 @@ from leaderboard.creation.answers import Answers
 from leaderboard.creation.flags import flags
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.prompts import Prompts, load_prompts
+from leaderboard.creation.repeats import checked_repeats
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import Table
 from leaderboard.files import digest
@@ -132,7 +133,10 @@ def describe(
     return RunInfo(
         id=digest(*parts, *shown, length=20),
         listing=dataclasses.replace(
-            listing, name=checked_name(listing.name), url=listing.url and checked_url(listing.url)
+            listing,
+            name=checked_name(listing.name),
+            url=listing.url and checked_url(listing.url),
+            repeats=checked_repeats(listing.repeats),
         ),
         owner=owner.name,
         source=source,

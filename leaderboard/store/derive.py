@@ -66,12 +66,12 @@ def judgments(entry: Entry, replies: Replies) -> list[Judgment]:
 
 def derive(info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: str | None) -> tuple[Summary, Results]:
     judged = [judgments(entry, replies) for entry in entries]
-    results = [_result(info, entry, found) for entry, found in zip(entries, judged, strict=True)]
+    results = [case_result(info, entry, found) for entry, found in zip(entries, judged, strict=True)]
     calls = {found.call.key: found for case in judged for found in case}
     records = [record for key in calls for record in replies.get(key, ())]
     pending = sum(found.pending for found in calls.values())
     unreadable = sum(found.failed for found in calls.values())
-    notes = _server_notes(info, records)
+    notes = server_notes(info, records)
     if unreadable:
         cases = [entry.index for entry, case in zip(entries, judged, strict=True) if any(j.failed for j in case)]
         notes.append(
@@ -94,7 +94,7 @@ def derive(info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: s
     return summary, Results(tasks, tuple(results))
 
 
-def _result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseResult:
+def case_result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseResult:
     case = entry.case
     if not entry.answer:
         orders = len(info.protocol.orders)
@@ -114,7 +114,7 @@ def _result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseResul
     )
 
 
-def _server_notes(info: RunInfo, records: Sequence[Record]) -> list[str]:
+def server_notes(info: RunInfo, records: Sequence[Record]) -> list[str]:
     notes = []
     served = sorted({record.reply.model for record in records} - {""})
     if served and served != [info.protocol.judge]:

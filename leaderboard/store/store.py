@@ -17,9 +17,10 @@ from leaderboard import settings
 from leaderboard.calls import Replies
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.prompts import Prompts
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import InputError, LeaderboardError, Remedy
 from leaderboard.store import codec
 from leaderboard.store.locks import Locks
+from leaderboard.store.picks import pick_folder, stored_picks
 from leaderboard.store.records import Entry, Results, RunInfo, Source, Summary
 from leaderboard.store.replies import read_replies
 from leaderboard.store.shelves import ReplyFolder
@@ -150,7 +151,8 @@ class Store:
 
     def get(self, run_id: str) -> Run:
         if not self.exists(run_id):
-            raise InputError(f"There is no run “{run_id[:40]}” here. Check its id; `leaderboard runs` lists them.")
+            remedy = Remedy("Check its id; `leaderboard runs` lists them.", "Check the link.")
+            raise InputError(f"There is no run “{run_id[:40]}” here.", remedy)
         folder = self.folder(run_id)
         info = codec.read(RunInfo, folder / "run.json")
         summary = codec.read(Summary, folder / "summary.json")
@@ -205,6 +207,10 @@ class Store:
 
     def write(self, run_id: str, name: str, value: object) -> None:
         codec.write(self.folder(run_id) / name, value)
+        self.changed()
+
+    def changed(self) -> None:
+        """Have the next scan look at the disk, however recent the last one is."""
         with self._guard:
             self._fresh_until = 0.0
 
@@ -225,4 +231,6 @@ class Store:
     def judged_shelves(self, owner: str) -> list[ReplyFolder]:
         """Every folder with a judge's replies that this owner has paid for."""
         runs = (run for run in self.scan().runs if run.info.owner == owner and run.info.source is Source.JUDGED)
-        return [self.shelf(run.folder, run.id) for run in runs]
+        shelves = [self.shelf(run.folder, run.id) for run in runs]
+        picks = (info for info in stored_picks(self.home) if info.owner == owner)
+        return shelves + [self.shelf(pick_folder(self.home, info.id), info.id) for info in picks]

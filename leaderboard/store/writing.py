@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from filelock import Timeout
 
+from leaderboard import settings
 from leaderboard.calls import Replies
 from leaderboard.creation.prompts import Prompts
 from leaderboard.errors import InputError
@@ -42,11 +43,15 @@ def _updated(stored: RunInfo, new: RunInfo) -> RunInfo:
     """What a host has published stays as it is. Otherwise the latest description of a run holds."""
     if stored.listing.public:
         return stored
+    # On one's own machine, scoring a withdrawn run again brings it back. On a host, only an admin hides a run.
+    hosted = bool(stored.owner) or settings.public()
     listing = dataclasses.replace(
         stored.listing,
         name=new.name,
         weights=new.listing.weights or stored.listing.weights,
         url=new.listing.url or stored.listing.url,
+        repeats=new.listing.repeats or stored.listing.repeats,
+        hidden=stored.listing.hidden and (hosted or new.listing.hidden),
     )
     return dataclasses.replace(new, listing=listing, created=stored.created)
 
