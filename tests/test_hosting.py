@@ -1,22 +1,29 @@
 """The rules of a public server, at the desk that the page and the API share."""
 
+import dataclasses
 import errno
+import functools
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
+from leaderboard.calls import CallOptions
 from leaderboard.creation.table import load_table
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting import ledger, listings, scoring
 from leaderboard.hosting.desk import Desk, Payment
-from leaderboard.hosting.identity import Tokens
+from leaderboard.hosting.identity import Sessions, Tokens
 from leaderboard.hosting.jobs import Job, Jobs
-from leaderboard.hosting.policy import Policy, Refused
+from leaderboard.hosting.policy import Policy, Refused, Unconfirmed
 from leaderboard.judging.options import ScoreOptions
+from leaderboard.store.copies import mark_copy
+from leaderboard.store.fronts import Standing, set_standing
 from leaderboard.store.records import Listing
 from leaderboard.store.replies import ReplyLog
 from leaderboard.web import guard
@@ -307,3 +314,100 @@ def test_a_copy_of_a_hosts_runs_exports_only_the_published_ones(desk, submit):
     site = b"".join(static_files().values()).decode()
     sought = [shown, withdrawn, hidden, unlisted, *names, "Unlisted-run", desk.owner("ada").secret]
     assert [text for text in sought if text in site] == [shown, "Shown-run"]
+
+
+def test_a_preview_takes_a_ranked_runs_row_only_when_its_owner_agrees(desk, submit, tmp_path):
+    full = publish(desk, "ada", submit(desk, "ada"), "Aurora")
+    options = ScoreOptions(Listing("Aurora"), partial=True)
+    file = answers(tmp_path, "short")
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:6]))
+    preview = ended(desk, scoring.submit(desk, "ada", file, options, Payment(KEY))).id
+    details = listings.Details("Aurora", LINK, "open")
+    with pytest.raises(Refused, match="replace=True"):
+        listings.publish(desk, "ada", preview, details)
+    with pytest.raises(Unconfirmed, match=r"replace “Aurora” \(ranked.*loses its rank") as asked:
+        listings.publish(desk, "ada", preview, details, "agreed to something else")
+    assert listed(desk) == {"Aurora": full}
+    listings.publish(desk, "ada", preview, details, asked.value.token)
+    assert listed(desk) == {"Aurora": preview}
+
+
+def test_a_hurried_start_is_asked_about_the_row_that_it_would_take(open_desk, submit, judge, tmp_path):
+    desk = Desk(dataclasses.replace(open_desk().policy, public=False))
+    old, calls = ended(desk, submit(desk, None, name="Aurora")).id, judge.calls
+    start = functools.partial(scoring.submit, desk, None, answers(tmp_path), ScoreOptions(Listing("Aurora")), Payment())
+    with pytest.raises(Unconfirmed, match="will replace “Aurora”") as asked:
+        start(confirmed="")
+    assert (listed(desk), judge.calls) == ({"Aurora": old}, calls)
+    new = ended(desk, start(confirmed=asked.value.token)).id
+    assert listed(desk) == {"Aurora": new}
+
+
+def test_an_upload_is_read_once_from_its_check_to_its_start(desk, tmp_path, monkeypatch):
+    read = mock.Mock(wraps=scoring.read_submission)
+    monkeypatch.setattr(scoring, "read_submission", read)
+    file, named = answers(tmp_path), ScoreOptions(Listing("Aurora"), calls=CallOptions(max_cost=5))
+    checked = scoring.check(desk, "ada", file, ScoreOptions())
+    run = ended(desk, scoring.submit(desk, "ada", file, named, Payment(KEY, max_cost=5)))
+    assert (run.id, run.info.name, read.call_count) == (checked.info.id, "Aurora", 1)
+    assert scoring.check(desk, "ada", file, ScoreOptions()).quote.cost == 0
+    assert scoring.check(desk, "ada", file, ScoreOptions(single=True)).info.id != run.id
+    assert scoring.check(desk, "bob", file, ScoreOptions(single=True)).info.owner == "bob"
+
+
+def test_withdrawing_and_hiding_cover_a_runs_copies(open_desk, submit):
+    desk = open_desk(judges=f"{JUDGE},other=1/1")
+    run = publish(desk, "ada", submit(desk, "ada"), "Aurora")
+    copy = publish(desk, "ada", scoring.rejudge(desk, "ada", run, "other", Payment(KEY)), "Aurora")
+    mark_copy(desk.store, copy, desk.store.get(run), None, new=True)
+    assert "copy on another board" in view(desk, "ada", run=run, show="manage")
+    listings.withdraw(desk, "ada", copy)
+    assert listed(desk) == {}
+    listings.moderate(desk, "root", run, "hide")
+    with pytest.raises(Refused, match="hidden"):
+        desk.run("bob", copy)
+    assert "ada must publish it again" in view(desk, "root", run=run, show="manage")
+
+
+def test_a_closed_board_takes_no_new_run_and_the_front_boards_judge_is_the_default(open_desk, submit, tmp_path):
+    desk = open_desk(judges=f"{JUDGE},other=1/1")
+    old = ended(desk, submit(desk, "ada"))
+    new = ended(desk, scoring.rejudge(desk, "ada", old.id, "other", Payment(KEY)))
+    set_standing(desk.store, new.info.protocol, Standing.FRONT)
+    set_standing(desk.store, old.info.protocol, Standing.CLOSED, new.info.protocol.board)
+    assert ended(desk, submit(desk, "bob")).info.protocol.judge == "other"
+    with pytest.raises(InputError, match=r"is closed\. Use other"):
+        scoring.check(desk, "bob", answers(tmp_path), ScoreOptions(judge=JUDGE))
+    with pytest.raises(InputError, match="is closed"):
+        publish(desk, "ada", old.id, "Late")
+
+
+def test_an_owner_says_which_published_model_a_run_repeats(desk, submit):
+    run = ended(desk, submit(desk, "ada")).id
+    listings.publish(desk, "ada", run, listings.Details("Again", LINK, "open", "gpt-4o-1120"))
+    publish(desk, "ada", run, "Renamed")
+    assert desk.store.get(run).info.listing.repeats == "GPT-4o-1120"
+    with pytest.raises(InputError, match="no model"):
+        listings.publish(desk, "ada", run, listings.Details("Again", LINK, "open", "Aurora"))
+
+
+def test_trying_the_sample_undoes_withdrawing_but_not_an_admins_hiding(desk):
+    own = Desk(Policy())
+    listings.show_sample(own)
+    runs = listed(own)
+    for run in runs.values():
+        listings.withdraw(own, None, run)
+    with pytest.raises(Refused, match="An admin"):
+        listings.show_sample(desk)
+    listings.show_sample(own)
+    assert listed(own) == runs
+    assert len(runs) == 2
+
+
+def test_a_session_ends_when_it_is_closed_expires_or_is_crowded_out():
+    sessions = Sessions()
+    closed, expired, kept = sessions.open("ada"), sessions.open("ada", time.time() - 1), sessions.open("ada")
+    sessions.close(closed)
+    crowd = [sessions.open("bob") for _ in range(21)]
+    tickets = [closed, expired, kept, crowd[0], crowd[1], ""]
+    assert list(map(sessions.user, tickets)) == [None, None, "ada", None, "bob", None]
