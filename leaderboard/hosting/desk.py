@@ -140,6 +140,8 @@ class Desk:
         if model == RECORDED_JUDGE or (self.policy.public and model not in offered):
             raise Refused(f"That judge is not offered here. Pick one of {', '.join(offered)}.")
         wanted, price = wanted or CallOptions(), offered.get(model) or preset_price(model)
+        if wanted.fresh and self.policy.public:
+            raise Refused("A public board keeps the judge’s first replies, so they cannot be asked for again.")
         return dataclasses.replace(wanted, base_url=self._address(wanted.base_url or ""), api_key=None, price=price)
 
     def _address(self, typed: str) -> str | None:

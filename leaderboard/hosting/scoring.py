@@ -37,8 +37,8 @@ def check(
     if not file.is_file():
         raise InputError("The upload is gone: files are kept for a few hours. Upload it again.")
     options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
-    # Where the calls go, and up to what cost, changes the quote but not the plan.
-    anywhere = dataclasses.replace(options, calls=dataclasses.replace(options.calls, base_url=None, max_cost=None))
+    # How the calls are made changes the quote. Only the effort, which is part of the protocol, changes the plan.
+    anywhere = dataclasses.replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
 
     def make() -> Plan:
         table = desk.table(options.dataset == SAMPLE, on_progress)

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from typing import TypeVar, cast
 
-from leaderboard.judging.plan import Plan
+Planned = TypeVar("Planned")
 
 # A plan holds all of a run's text.
 _MOST_KEPT = 4
@@ -12,13 +13,13 @@ _MOST_KEPT = 4
 class Uploads:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._latest: dict[str, tuple[object, Plan]] = {}
+        self._latest: dict[str, tuple[object, object]] = {}
 
-    def plan(self, owner: str, inputs: object, make: Callable[[], Plan]) -> Plan:
+    def plan(self, owner: str, inputs: object, make: Callable[[], Planned]) -> Planned:
         """The owner's last plan if it was made from the same `inputs`, and otherwise a new one."""
         known = self._latest.get(owner)
         if known and known[0] == inputs:
-            return known[1]
+            return cast("Planned", known[1])
         plan = make()
         with self._lock:
             self._latest.pop(owner, None)

@@ -54,7 +54,7 @@ def _prototypes() -> dict[int, str]:
 
     The library lists each of Unicode's pairs both ways, so the prototype is the side that has more partners.
     """
-    from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
+    from confusable_homoglyphs.confusables import confusables_data
 
     partners = {
         _INVISIBLE.sub("", text): [_INVISIBLE.sub("", other["c"]) for other in others]

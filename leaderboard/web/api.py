@@ -1,5 +1,9 @@
-"""Named endpoints for gradio_client. Those that change anything take a Hugging Face token, which is verified."""
+"""Named endpoints for gradio_client. Those that change anything take a Hugging Face token, which is verified.
 
+Scripts pass parameters by position too, so a new one goes last.
+"""
+
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +13,7 @@ from gradio.events import api
 
 from leaderboard.boards.board import pick, query_from
 from leaderboard.boards.exports import board_json
+from leaderboard.calls import CallOptions
 from leaderboard.errors import InputError
 from leaderboard.hosting import listings, scoring
 from leaderboard.hosting.desk import Desk, Payment
@@ -17,71 +22,45 @@ from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.records import Listing
 from leaderboard.store.writing import recovered
 from leaderboard.web.failures import plain_errors
+from leaderboard.web.panels import whole_number
 
 Json = dict[str, Any]
 
 
-def add_endpoints(desk: Desk) -> None:
-    def user(token: str) -> str | None:
-        return desk.tokens.user(str(token)) if desk.policy.public and token else None
+class Endpoints:
+    """Each public method is an endpoint, and its docstring is shown under "Use via API"."""
 
-    def state(who: str | None, run_id: str) -> Json:
-        job = desk.jobs.get(run_id)
-        found = desk.run(who, run_id)
-        result = (found if job else recovered(desk.store, found)).as_json()
-        if failure := desk.jobs.failures.get(run_id):
-            result["warnings"] = [failure, *found.warnings]
-        place = job and desk.jobs.place(job)
-        return result | {
-            "job": job and ("queued" if place else "running"),
-            "place": place,
-            "public": found.info.listing.public,
-        }
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
 
-    def boards() -> Json:
+    def boards(self) -> Json:
         """The boards, each with its protocol in words."""
-        return {"boards": [{"board": name, "protocol": one.protocol.words} for name, one in desk.boards().items()]}
+        known = self._desk.boards()
+        return {"boards": [{"board": name, "protocol": one.protocol.words} for name, one in known.items()]}
 
-    def board(board: str = PAPER_BOARD, category: str = "overall", sort: str = "reward") -> Json:
+    def board(self, board: str = PAPER_BOARD, category: str = "overall", sort: str = "reward") -> Json:
         """A board's rows, best first."""
-        return board_json(pick(desk.boards(), str(board)), query_from(str(category), str(sort)))
+        return board_json(pick(self._desk.boards(), str(board)), query_from(str(category), str(sort)))
 
-    def status(run: str, token: str = "") -> Json:
-        """A run's scores. `job` is "queued" or "running" until judging has stopped, and then null."""
-        return state(user(token), str(run))
-
-    def resume(run: str, token: str = "", api_key: str = "", max_cost: float | None = None) -> Json:
-        """Make the calls that a run lacks."""
-        return state(user(token), scoring.resume(desk, user(token), str(run), _payment(api_key, max_cost)))
-
-    def cancel(run: str, token: str = "") -> Json:
-        """Stop a run's job. Its replies are kept."""
-        desk.cancel(user(token), str(run))
-        return state(user(token), str(run))
-
-    def publish(
-        run: str, name: str, url: str, weights: str, token: str = "", repeats: str | None = None, replace: bool = False
+    def check(
+        self,
+        file: str,
+        token: str = "",
+        judge: str = "",
+        partial: bool = False,
+        allow_identical: bool = False,
+        reasoning_effort: str = "",
+        max_tokens: int | None = None,
+        reuse: bool = False,
+        fresh: bool = False,
     ) -> Json:
-        """Put a run on its board, or rename it. `weights` is "open" or "proprietary"."""
-        details = listings.Details(str(name), str(url), str(weights), None if repeats is None else str(repeats))
-        listings.publish(desk, user(token), str(run), details, replace=bool(replace))
-        return state(user(token), str(run))
-
-    def withdraw(run: str, token: str = "") -> Json:
-        """Take a run off its board."""
-        listings.withdraw(desk, user(token), str(run))
-        return state(user(token), str(run))
-
-    def moderate(run: str, decision: str, token: str = "") -> Json:
-        """For admins: "hide", "show" or "approve" a run."""
-        listings.moderate(desk, user(token), str(run), str(decision))
-        return state(user(token), str(run))
-
-    def check(file: str, token: str = "", judge: str = "", partial: bool = False) -> Json:
         """Findings, calls and estimated cost. Spends nothing."""
-        return scoring.check(desk, user(token), _upload(file), _options("", judge, partial)).as_json()
+        calls = CallOptions(max_tokens=_limit(max_tokens), reasoning_effort=reasoning_effort, reuse=reuse, fresh=fresh)
+        options = ScoreOptions(judge=judge, partial=partial, allow_identical=allow_identical, calls=calls)
+        return scoring.check(self._desk, self._user(token), _upload(file), options).as_json()
 
     def submit(
+        self,
         file: str,
         name: str,
         token: str = "",
@@ -89,34 +68,108 @@ def add_endpoints(desk: Desk) -> None:
         judge: str = "",
         partial: bool = False,
         max_cost: float | None = None,
+        allow_identical: bool = False,
+        reasoning_effort: str = "",
+        max_tokens: int | None = None,
+        reuse: bool = False,
+        fresh: bool = False,
     ) -> Json:
         """Start scoring a file of answers. Poll /status for the result."""
-        options, payment = _options(name, judge, partial), _payment(api_key, max_cost)
-        return state(user(token), scoring.submit(desk, user(token), _upload(file), options, payment))
+        calls = CallOptions(max_tokens=_limit(max_tokens), reasoning_effort=reasoning_effort, reuse=reuse, fresh=fresh)
+        listing, payment = Listing(name or ""), _payment(api_key, max_cost)
+        options = ScoreOptions(listing, judge=judge, partial=partial, allow_identical=allow_identical, calls=calls)
+        return self.status(scoring.submit(self._desk, self._user(token), _upload(file), options, payment), token)
 
-    def plain(endpoint: Callable[..., Json]) -> Callable[..., Json]:
-        return plain_errors(desk.policy.public)(endpoint)
+    def status(self, run: str, token: str = "") -> Json:
+        """A run's scores. `job` is "queued" or "running" until judging has stopped, and then null."""
+        jobs = self._desk.jobs
+        job = jobs.get(str(run))
+        found = self._desk.run(self._user(token), str(run))
+        result = (found if job else recovered(self._desk.store, found)).as_json()
+        if failure := jobs.failures.get(found.id):
+            result["warnings"] = [failure, *found.warnings]
+        place = job and jobs.place(job)
+        return result | {
+            "job": job and ("queued" if place else "running"),
+            "place": place,
+            "public": found.info.listing.public,
+        }
 
+    def resume(
+        self,
+        run: str,
+        token: str = "",
+        api_key: str = "",
+        max_cost: float | None = None,
+        max_tokens: int | None = None,
+        reuse: bool = False,
+        base_url: str = "",
+    ) -> Json:
+        """Make the calls that a run lacks. It keeps its server and its cost limit, unless others are given."""
+        wanted = CallOptions(max_tokens=_limit(max_tokens), reuse=bool(reuse))
+        payment = _payment(api_key, max_cost, base_url)
+        return self.status(scoring.resume(self._desk, self._user(token), str(run), payment, wanted), token)
+
+    def cancel(self, run: str, token: str = "") -> Json:
+        """Stop a run's job. Its replies are kept."""
+        self._desk.cancel(self._user(token), str(run))
+        return self.status(run, token)
+
+    def publish(
+        self,
+        run: str,
+        name: str,
+        url: str,
+        weights: str,
+        token: str = "",
+        repeats: str | None = None,
+        replace: bool = False,
+    ) -> Json:
+        """Put a run on its board, or rename it. `weights` is "open" or "proprietary"."""
+        repeats = None if repeats is None else str(repeats)
+        details = listings.Details(str(name or ""), str(url or ""), str(weights or ""), repeats)
+        listings.publish(self._desk, self._user(token), str(run), details, replace=bool(replace))
+        return self.status(run, token)
+
+    def withdraw(self, run: str, token: str = "") -> Json:
+        """Take a run off its board."""
+        listings.withdraw(self._desk, self._user(token), str(run))
+        return self.status(run, token)
+
+    def moderate(self, run: str, decision: str, token: str = "") -> Json:
+        """For admins: "hide", "show" or "approve" a run."""
+        listings.moderate(self._desk, self._user(token), str(run), str(decision))
+        return self.status(run, token)
+
+    def _user(self, token: str) -> str | None:
+        return self._desk.tokens.user(str(token)) if self._desk.policy.public and token else None
+
+
+def add_endpoints(desk: Desk) -> None:
+    ends, plain = Endpoints(desk), plain_errors(desk.policy.public)
     # Each group shares a few threads. Waiting on a slow Hub for tokens, they leave enough to render the views.
     groups: dict[str, list[Callable[..., Json]]] = {
-        "boards": [boards, board],
-        "status": [status],
-        "changes": [resume, cancel, publish, withdraw, moderate],
+        "boards": [ends.boards, ends.board],
+        "status": [ends.status],
+        "changes": [ends.resume, ends.cancel, ends.publish, ends.withdraw, ends.moderate],
     }
     for group, endpoints in groups.items():
         for endpoint in endpoints:
             api(plain(endpoint), api_name=endpoint.__name__, concurrency_id=group, concurrency_limit=6)
-
-    # A File component, unlike a type hint, makes Gradio check that the path is that of an upload.
     with gr.Column(visible=False):
+        for uploading in (ends.check, ends.submit):
+            inputs = [_component(parameter) for parameter in inspect.signature(uploading).parameters.values()]
+            gr.Button().click(plain(uploading), inputs, gr.JSON(), api_name=uploading.__name__, concurrency_limit=4)
+
+
+def _component(parameter: inspect.Parameter) -> gr.Component:
+    """A File component, unlike a type hint, makes Gradio check that the path is that of an upload."""
+    if parameter.name == "file":
+        return gr.File()
+    if parameter.annotation is str:
         # gradio_client requires the inputs that have no value here.
-        file, name, token, key, judge = gr.File(), gr.Textbox(), gr.Textbox(""), gr.Textbox(""), gr.Textbox("")
-        partial, max_cost, result = gr.Checkbox(), gr.Number(None), gr.JSON()
-        for uploading, inputs in (
-            (check, [file, token, judge, partial]),
-            (submit, [file, name, token, key, judge, partial, max_cost]),
-        ):
-            gr.Button().click(plain(uploading), inputs, result, api_name=uploading.__name__, concurrency_limit=4)
+        return gr.Textbox(None if parameter.default is parameter.empty else parameter.default)
+    return gr.Checkbox() if parameter.annotation is bool else gr.Number(None)
 
 
 def _upload(file: str | None) -> Path:
@@ -125,9 +178,9 @@ def _upload(file: str | None) -> Path:
     return Path(file)
 
 
-def _options(name: str | None, judge: str | None, partial: bool) -> ScoreOptions:
-    return ScoreOptions(Listing(name or ""), judge=judge, partial=bool(partial))
+def _limit(max_tokens: object) -> int | None:
+    return None if max_tokens is None else whole_number(str(max_tokens).removesuffix(".0"), "max_tokens")
 
 
-def _payment(api_key: str | None, max_cost: float | None) -> Payment:
-    return Payment.typed(str(api_key or ""), "", "" if max_cost is None else str(max_cost))
+def _payment(api_key: str | None, max_cost: float | None, base_url: str | None = None) -> Payment:
+    return Payment.typed(str(api_key or ""), str(base_url or ""), "" if max_cost is None else str(max_cost))

@@ -6,6 +6,7 @@ from typing import Any
 import gradio as gr
 
 from leaderboard.calls import CallOptions
+from leaderboard.calls.options import EFFORTS
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.table import SAMPLE
 from leaderboard.errors import InputError
@@ -39,6 +40,7 @@ class SubmitPanel:
                 with gr.Accordion("Options", open=False):
                     self.sample = gr.Checkbox(label="These are answers to the sample’s questions")
                     self.partial = gr.Checkbox(label="Allow missing cases (unranked)")
+                    self.identical = gr.Checkbox(label="Score identical answers anyway")
                     self.single = gr.Checkbox(label="Judge one order only (half the cost, on its own board)")
                     self.per_task = gr.Textbox(
                         label="Cases per task, for a cheap unranked preview", placeholder="All", max_lines=1
@@ -51,6 +53,13 @@ class SubmitPanel:
                 judges = desk.judges()
                 self.judge = gr.Dropdown(judges, value=judges[0], label="Judge", allow_custom_value=local)
                 self.paying = PaymentFields(desk)
+                with gr.Accordion("More about the judge", open=False):
+                    self.effort = gr.Dropdown(
+                        [("The judge’s own", ""), *EFFORTS], value="", label="Reasoning effort (each has its own board)"
+                    )
+                    self.max_tokens = gr.Textbox(label="Output limit (tokens)", placeholder="The usual", max_lines=1)
+                    self.reuse = gr.Checkbox(label="Reuse another server’s replies")
+                    self.fresh = gr.Checkbox(label="Ask everything again, and pay again", visible=local)
                 self.outcome = html()
                 self.start = gr.Button(_START, variant="primary", interactive=False)
         self.importing = ImportPanel(desk)
@@ -60,8 +69,11 @@ class SubmitPanel:
         self._connect()
 
     def _connect(self) -> None:
-        fields: list[Any] = [self.file, self.column, self.sample, self.partial, self.single, self.per_task]
-        fields += [self.prompts, self.name, self.judge, self.paying.base_url, self.paying.max_cost]
+        fields: list[Any] = [
+            *(self.file, self.column, self.sample, self.partial, self.identical, self.single, self.per_task),
+            *(self.prompts, self.name, self.judge, self.paying.base_url, self.paying.max_cost),
+            *(self.effort, self.max_tokens, self.reuse, self.fresh),
+        ]
         shown: list[Any] = [self.findings, self.column, self.outcome, self.start, self.board, self.confirmed]
         gr.on(None, self._judges, None, self.judge, show_progress="hidden", **PRIVATE)
         self.file.change(
@@ -81,7 +93,7 @@ class SubmitPanel:
         self.start.click(
             self._start,
             {*fields, self.paying.key, self.board, self.confirmed},
-            [*shown, self.file, self.name, self.paying.key, self.next],
+            [*shown, self.file, self.name, self.paying.key, self.fresh, self.next],
             show_progress_on=self.outcome,
             **PRIVATE,
         ).then(None, self.next, js=GO, api_visibility="private")
@@ -102,7 +114,15 @@ class SubmitPanel:
             per_task=whole_number(values[self.per_task], "Cases per task"),
             partial=bool(values[self.partial]),
             column=values[self.column] or None,
-            calls=CallOptions(payment.base_url, max_cost=payment.max_cost),
+            allow_identical=bool(values[self.identical]),
+            calls=CallOptions(
+                payment.base_url,
+                max_cost=payment.max_cost,
+                max_tokens=whole_number(values[self.max_tokens], "The output limit"),
+                reasoning_effort=values[self.effort],
+                reuse=bool(values[self.reuse]),
+                fresh=bool(values[self.fresh]),
+            ),
         )
 
     def _check(self, values: Values, request: gr.Request, progress: gr.Progress = gr.Progress()) -> Values:
@@ -166,7 +186,7 @@ class SubmitPanel:
             return self._asking(asking) | {self.next: ""}
         except Exception as error:
             return {self.outcome: problem(self._desk, error), self.next: ""}
-        emptied = {self.file: None, self.name: "", self.paying.key: ""}
+        emptied = {self.file: None, self.name: "", self.paying.key: "", self.fresh: False}
         return self._blank() | emptied | {self.next: address(tab="run", run=run)}
 
 
