@@ -117,7 +117,7 @@ def test_a_copied_link_opens_the_same_view(page, board_url):
 def test_the_scatters_labels_cover_no_point_and_no_other_label(page, app, width, fewest):
     page.set_viewport_size({"width": width, "height": 900})
     page.goto(app.url + "/?chart=scatter")
-    page.wait_for_selector(".textpoint[style*=translate]")
+    page.wait_for_selector(".textpoint[transform]")
     labels, points = (
         page.locator(selector).evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
         for selector in (".textpoint:visible", ".scatterlayer .point")

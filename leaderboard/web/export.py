@@ -24,16 +24,19 @@ from leaderboard.hosting.policy import Policy
 from leaderboard.store.records import Source, Weights
 from leaderboard.tables import file_content
 from leaderboard.web.board import AGAINST, CHARTS
+from leaderboard.web.document import document
+from leaderboard.web.links import Link
 from leaderboard.web.page import STATIC
 from leaderboard.web.routes import PLOTLY_JS
 from leaderboard.web.site import Site
+from leaderboard.web.visit import Visit
 
 _EXPORTED = Path(__file__).parent / "exported"
 _MARK = "static/export.js"
 _ASSETS = (
     _EXPORTED / "export.js",
     PLOTLY_JS,
-    *(STATIC / name for name in ("page.js", "page.css", "board.css", "icon.svg")),
+    *(STATIC / name for name in ("page.js", "charts.js", "hub.js", "page.css", "board.css", "icon.svg")),
 )
 
 Address = dict[str, str]
@@ -50,11 +53,11 @@ def export_site(folder: Path) -> None:
         shutil.rmtree(folder / part, ignore_errors=True)
     for asset in _ASSETS:
         write_atomic(folder / "static" / asset.name, asset.read_bytes())
-    files = {}
+    views = {}
     for address, extra in _views(boards):
         view = json.dumps(site.view(address, static=True) | extra)
         # Scripts, unlike fetch, also work when the site is opened from disk.
-        files["/".join(address.values())] = name = f"views/{digest(address, view, length=16)}.js"
+        views["/".join(address.values())] = name = f"views/{digest(address, view, length=16)}.js"
         write_atomic(folder / name, f"Export.receive({json.dumps(name)}, {view});\n")
     for board, category, (kind, write) in itertools.product(boards.values(), CATEGORY_NAMES, BOARD_FORMATS.items()):
         name = f"downloads/{board.id}-{category}.{kind}"
@@ -70,9 +73,11 @@ def export_site(folder: Path) -> None:
         "source": ["", *Source],
         "input": ["", *InputMode],
     }
-    manifest = {"files": files, "options": options, "metrics": list(Metric)}
+    manifest = {"files": views, "options": options, "metrics": list(Metric)}
     write_atomic(folder / "views/index.js", f"Export.start({json.dumps(manifest)});\n")
-    write_atomic(folder / "index.html", (_EXPORTED / "index.html").read_bytes())
+    first = site.open(Visit(Link({}), site.desk, static=True))
+    files = ["page.css", "board.css", "page.js", "charts.js", "hub.js", "export.js", "../views/index.js"]
+    write_atomic(folder / "index.html", document(first, files, assets="static/"))
 
 
 def _views(boards: dict[str, Board]) -> Iterator[tuple[Address, dict[str, object]]]:

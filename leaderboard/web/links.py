@@ -1,12 +1,14 @@
 """The address is the page's only state. A view reads it through a `Link`, which mends what is stale or mistyped."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 _LONGEST_VALUE = 200
+_LONGEST_LIST = 200
 # Added by Gradio, the Hub and sites that pass links on.
-_FOREIGN = ("_", "utm_", "view", "logs", "embed", "fbclid", "gclid", "ref", "trk")
+_FOREIGN = re.compile(r"_.*|utm_.*|view|logs|embed(ded)?|deep_link|fbclid|gclid|ref(_src|_url)?|trk.*")
 
 
 def address(**parts: object) -> str:
@@ -19,7 +21,7 @@ class Link:
     """A query string being read. `kept` is what proved valid, and `notes` tell the visitor what did not."""
 
     def __init__(self, query: Mapping[str, str]) -> None:
-        self._asked = {name.strip().lower(): value.strip()[:_LONGEST_VALUE] for name, value in query.items()}
+        self._asked = {name.strip().lower(): value.strip() for name, value in query.items()}
         self._read: set[str] = set()
         self.kept: dict[str, str] = {}
         self.notes: list[str] = []
@@ -27,7 +29,21 @@ class Link:
     def asked(self, name: str) -> str:
         """The raw value, for a view that checks it itself and then calls `keep`."""
         self._read.add(name)
-        return self._asked.get(name, "")
+        return self._asked.get(name, "")[:_LONGEST_VALUE]
+
+    def many(self, name: str) -> list[str]:
+        """The values of a list with commas, for a view that checks them itself and then calls `keep`."""
+        self._read.add(name)
+        values = (value.strip()[:_LONGEST_VALUE] for value in self._asked.get(name, "").split(","))
+        return list(dict.fromkeys(filter(None, values)))[:_LONGEST_LIST]
+
+    @property
+    def is_bare(self) -> bool:
+        return not any(value and not _FOREIGN.fullmatch(name) for name, value in self._asked.items())
+
+    def assume(self, name: str, value: str) -> None:
+        """Read the link as if it had this part, unless it has its own."""
+        self._asked[name] = self._asked.get(name) or value
 
     def keep(self, name: str, value: object) -> None:
         self.kept[name] = str(value)
@@ -82,5 +98,5 @@ class Link:
         return [
             name[:40]
             for name, value in self._asked.items()
-            if value and name not in self._read and not name.startswith(_FOREIGN)
+            if value and name not in self._read and not _FOREIGN.fullmatch(name)
         ]

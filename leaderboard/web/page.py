@@ -18,6 +18,7 @@ from leaderboard.web.links import address
 from leaderboard.web.markdown import markdown
 from leaderboard.web.terms import TERMS, UNRANKED
 
+NAME = "Creativity Leaderboard"
 STATIC = Path(__file__).parent / "static"
 
 
@@ -35,6 +36,8 @@ class Page:
     """Up to five labels with their figures, for the preview's image."""
     private: Sequence[str] = ()
     """Parts of the link that stay in the visitor's tab: the address bar and Copy link leave them out."""
+    indexed: bool = True
+    """Whether search engines may list it. A view of an unlisted run never is."""
 
 
 def number(value: float | None, digits: int = 2, signed: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""The page's own routes, under /site: views, actions, downloads, images and static files."""
+"""The page's own routes: its document, and under /site its views, actions, downloads, images and static files."""
 
 import re
 from collections import defaultdict
@@ -7,23 +7,30 @@ from pathlib import Path
 
 import plotly
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from leaderboard import settings
 from leaderboard.creation import images
-from leaderboard.errors import LeaderboardError
-from leaderboard.hosting.policy import Refused
+from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.hosting.faults import explained
+from leaderboard.hosting.policy import Refused, Unconfirmed
+from leaderboard.web.document import document, static_files
 from leaderboard.web.guard import signed_in
 from leaderboard.web.links import Link
+from leaderboard.web.overrides import gradio_scripts
 from leaderboard.web.page import STATIC
-from leaderboard.web.signing import sign_in_or_out
+from leaderboard.web.previews import preview_of, preview_png
 from leaderboard.web.site import Site
 from leaderboard.web.visit import Visit
 
 PLOTLY_JS = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 _KEEP = {"Cache-Control": "public, max-age=604800"}
+_COMPRESSED = [Middleware(GZipMiddleware, compresslevel=4)]
 
 
 def routes(site: Site) -> list[BaseRoute]:
@@ -31,14 +38,28 @@ def routes(site: Site) -> list[BaseRoute]:
     actions = {name: action for feature in site.features for name, action in feature.actions.items()}
     downloads = {name: make for feature in site.features for name, make in feature.downloads.items()}
 
+    def visit(request: Request, user: str | None) -> Visit:
+        return Visit(Link(request.query_params), desk, user, origin=_origin(request))
+
+    def first(request: Request) -> Response:
+        user = signed_in(request)
+        files = [f"{name}?{version}" for name, version in static_files().items()]
+        html = document(site.open(visit(request, user)), files, assets="site/static/", gradio=gradio_scripts())
+        # If scripts fail, a browser would send a form's fields, API key and all, in the address.
+        return HTMLResponse(html, headers=_fresh(user) | {"Content-Security-Policy": "form-action 'none'"})
+
     def view(request: Request) -> Response:
-        return JSONResponse(site.view(request.query_params, signed_in(request)), headers={"Cache-Control": "no-store"})
+        user = signed_in(request)
+        return JSONResponse(site.open(visit(request, user)).as_json(), headers=_fresh(user))
+
+    def preview(request: Request) -> Response:
+        image = preview_png(preview_of(site.open(visit(request, None))))
+        return Response(image, media_type="image/png", headers={"Cache-Control": "no-cache", "X-Robots-Tag": "noindex"})
 
     def download(make: Callable[[Visit, str], Response]) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:
             try:
-                visit = Visit(Link(request.query_params), desk, signed_in(request))
-                return make(visit, request.path_params["kind"])
+                return make(visit(request, signed_in(request)), request.path_params["kind"])
             except LeaderboardError as error:
                 return PlainTextResponse(error.for_page(desk.policy.public), 404)
 
@@ -51,21 +72,21 @@ def routes(site: Site) -> list[BaseRoute]:
             return JSONResponse({"error": "The request is not a JSON object."}, 400)
         try:
             return JSONResponse({"address": await run_in_threadpool(act, request, fields)})
-        except LeaderboardError as error:
-            return JSONResponse(
-                {"error": error.for_page(desk.policy.public)}, 403 if isinstance(error, Refused) else 400
-            )
-        except OSError as error:
-            return JSONResponse({"error": f"The server could not store that: {error.strerror}. Try again later."}, 507)
+        except Unconfirmed as error:
+            return JSONResponse({"error": str(error), "confirm": error.token}, 409)
+        except Exception as error:
+            # A traceback could show the key that the form carried.
+            return JSONResponse({"error": explained(error, desk.policy.public)}, _status(error))
 
     def act(request: Request, fields: defaultdict[str, str]) -> str | None:
-        name = request.path_params["name"]
-        if name in actions:
-            return actions[name](desk, signed_in(request), fields)
-        return sign_in_or_out(desk, request, name, fields)
+        if request.path_params["name"] not in actions:
+            raise InputError("There is no such action. Reload the page.")
+        return actions[request.path_params["name"]](desk, signed_in(request), fields)
 
     return [
-        Route("/site/view", view),
+        Route("/", first, middleware=_COMPRESSED),
+        Route("/site/view", view, middleware=_COMPRESSED),
+        Route("/site/preview.png", preview),
         Route("/site/action/{name}", action, methods=["POST"]),
         *(Route(f"/site/download/{name}.{{kind}}", download(make)) for name, make in downloads.items()),
         Route("/site/image/{digest}.jpg", _image),
@@ -73,6 +94,26 @@ def routes(site: Site) -> list[BaseRoute]:
         Mount("/site/static", StaticFiles(directory=STATIC)),
         *site.crebench.routes(),
     ]
+
+
+def _status(error: Exception) -> int:
+    statuses = {Refused: 403, LeaderboardError: 400, OSError: 507}
+    return next((status for kind, status in statuses.items() if isinstance(error, kind)), 500)
+
+
+def _fresh(user: str | None) -> dict[str, str]:
+    # A compressed response's size could give away the unlisted runs that only this user is shown.
+    return {"Cache-Control": "no-store"} | ({"Content-Encoding": "identity"} if user else {})
+
+
+def _origin(request: Request) -> str:
+    """The address that the visitor used, which a proxy passes on in headers."""
+    if hosts := settings.text("SPACE_HOST"):
+        return f"https://{hosts.split(',')[0]}"
+    scheme = request.headers.get("x-forwarded-proto", request.scope["scheme"]).split(",")[0].strip()
+    host = request.headers.get("x-forwarded-host", request.headers.get("host", "")).split(",")[0].strip()
+    root = request.scope.get("root_path", "").rstrip("/")
+    return root if "://" in root else f"{scheme}://{host}{root}"
 
 
 def _image(request: Request) -> Response:

@@ -1,19 +1,65 @@
 """From an address to the view that it names."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.web import board
+from leaderboard.store.fronts import board_states
+from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.web.crebench import CrebenchTab
 from leaderboard.web.features import features
-from leaderboard.web.links import Link
-from leaderboard.web.page import render
+from leaderboard.web.links import Link, address
+from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
-_HOME = "leaderboard"
-_TABS = {_HOME: "Leaderboard", "submit": "Submit", "crebench": "CREBench", "runs": "My runs", "about": "About"}
-_STATIC_TABS = {name: _TABS[name] for name in (_HOME, "about")}
+HOME = "leaderboard"
+_TABS = {HOME: "Leaderboard", "submit": "Submit", "crebench": "CREBench", "runs": "My runs", "about": "About"}
+_STATIC_TABS = {name: _TABS[name] for name in (HOME, "about")}
+# Views that are one person's business. The navigation puts them under My runs, and search engines leave them out.
+_PERSONAL = {"runs", "pick", "rate", "delete", "admin"}
+
+
+@dataclass(frozen=True)
+class View:
+    """A page in answer to a visit. It is `lost` if the link led nowhere, and the leaderboard stands in."""
+
+    page: Page
+    visit: Visit
+    lost: bool = False
+
+    @property
+    def tab(self) -> str:
+        return self.visit.link.kept["tab"]
+
+    @property
+    def indexed(self) -> bool:
+        """Whether search engines may list it."""
+        if self.lost or self.tab in _PERSONAL or not self.page.indexed:
+            return False
+        return {run.id for run in self.visit.opened} <= {run.id for run in self.visit.listed_runs()}
+
+    def as_json(self) -> dict[str, Any]:
+        """What page.js shows."""
+        page, visit = self.page, self.visit
+        html = render(
+            "frame.html",
+            page=page,
+            section="runs" if self.tab in _PERSONAL else self.tab if self.tab in _TABS else HOME,
+            tabs=_STATIC_TABS if visit.static else _TABS,
+            home=address(tab=HOME, board=board_states(visit.desk.store).front),
+            notes=visit.link.notes,
+        )
+        return {
+            "title": page.title,
+            "html": html,
+            "address": visit.link.to(),
+            "private": list(page.private),
+            "panel": page.panel,
+            "poll": page.poll,
+            "user": visit.user,
+        }
 
 
 class Site:
@@ -21,23 +67,31 @@ class Site:
         self.desk = desk
         self.crebench = CrebenchTab(desk)
         self.features = features()
-        self._views = {name: view for feature in self.features for name, view in feature.views.items()}
-        self._views["crebench"] = self.crebench.view
+        self.views = {name: view for feature in self.features for name, view in feature.views.items()}
+        self.views["crebench"] = self.crebench.view
 
-    def view(self, query: Mapping[str, str], user: str | None = None, *, static: bool = False) -> dict[str, object]:
-        """What page.js shows. A link that leads nowhere gives the leaderboard, with the reason."""
-        link = Link(query)
-        implied = next((part for part in ("run", "model") if link.asked(part)), _HOME)
-        tab = link.choice("tab", self._views, implied)
-        link.keep("tab", tab)
+    def view(self, query: Mapping[str, str], user: str | None = None, *, static: bool = False) -> dict[str, Any]:
+        return self.open(Visit(Link(query), self.desk, user, static)).as_json()
+
+    def open(self, visit: Visit) -> View:
+        """A link that leads nowhere gives the leaderboard, with the reason."""
         try:
-            page = self._views[tab](Visit(link, self.desk, user, static))
+            return View(self._page(visit), visit)
         except LeaderboardError as error:
-            link, tab = Link({}), _HOME
-            link.keep("tab", tab)
-            link.notes.append(f"{error.for_page(self.desk.policy.public)} Showing the leaderboard instead.")
-            page = board.view(Visit(link, self.desk, user, static))
+            instead = Visit(Link({}), self.desk, visit.user, visit.static, visit.origin)
+            instead.link.notes.append(f"{error.for_page(self.desk.policy.public)} Showing the leaderboard instead.")
+            return View(self._page(instead), instead, lost=True)
+
+    def _page(self, visit: Visit) -> Page:
+        link = visit.link
+        # The first release left the paper's board out of its links, so only the bare address follows the front board.
+        board = board_states(self.desk.store).front if link.is_bare else PAPER_BOARD
+        implied = next((part for part in ("run", "model") if link.asked(part)), HOME)
+        tab = link.choice("tab", self.views, implied)
+        link.keep("tab", tab)
+        if tab == HOME:
+            link.assume("board", board)
+        page = self.views[tab](visit)
         if (unread := link.unread()) and not page.poll:
             link.notes.append(f"This view has no use for the link’s {', '.join(unread[:5])}.")
-        html = render("frame.html", page=page, tab=tab, tabs=_STATIC_TABS if static else _TABS, notes=link.notes)
-        return {"title": page.title, "html": html, "address": link.to(), "panel": page.panel, "poll": page.poll}
+        return page

@@ -1,6 +1,6 @@
 """What a view is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
@@ -14,12 +14,15 @@ class NotHere(LeaderboardError):
 
 @dataclass(frozen=True)
 class Visit:
-    """`static` is set for the export, which has no server to take actions or serve cases."""
-
     link: Link
     desk: Desk
     user: str | None = None
     static: bool = False
+    """Set for the export, which has no server to take actions or serve cases."""
+    origin: str = ""
+    """The site's address as the visitor knows it, with no slash at its end."""
+    opened: list[Run] = field(default_factory=list)
+    """The runs that the link named."""
 
     def listed_runs(self) -> list[Run]:
         return [run for board in self.desk.boards().values() for run in board.runs]
@@ -39,4 +42,5 @@ class Visit:
             self.link.notes.append(f"This link’s run “{asked}” is not here. Showing {near[0]} instead.")
             asked = near[0]
         self.link.keep(part, asked)
-        return self.desk.run(self.user, asked)
+        self.opened.append(self.desk.run(self.user, asked))
+        return self.opened[-1]

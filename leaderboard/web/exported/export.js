@@ -32,6 +32,7 @@ window.Export = (() => {
     if (tab !== "leaderboard") notes.push(`This link’s ${tab} is not here. Showing the leaderboard instead.`);
     kept.set("tab", "leaderboard");
     const [board, category, sort, chart] = ["board", "category", "sort", "chart"].map(choice);
+    kept.set("board", board);
     const metric = manifest.metrics.includes(sort) ? sort : manifest.metrics[0];
     const key = ["leaderboard", board, category, metric, chart, ...(chart === "scatter" ? [choice("against")] : [])].join("/");
     FILTERS.forEach(choice);
@@ -45,7 +46,7 @@ window.Export = (() => {
     const page = Object.assign(document.createElement("div"), { innerHTML: view.html });
     change?.(page);
     for (const textContent of notes) {
-      page.querySelector("#view").before(Object.assign(document.createElement("p"), { className: "notice warning", textContent }));
+      page.querySelector("#view").prepend(Object.assign(document.createElement("p"), { className: "notice warning", textContent }));
     }
     return { ...view, html: page.innerHTML, address: `?${kept}` };
   }
@@ -104,11 +105,7 @@ window.Export = (() => {
 
   return {
     receive: (file, view) => { received[file] = view; },
-    start(contents) {
-      manifest = contents;
-      const dark = matchMedia("(prefers-color-scheme: dark)");
-      (dark.onchange = () => document.body.classList.toggle("dark", dark.matches))();
-      Object.assign(Site, { load, assets: "static/" }).mount(document.getElementById("site"));
-    },
+    start: (contents) => { manifest = contents; },
+    mount: (first) => Object.assign(Site, { load, assets: "static/" }).mount(first, location.search || first.address),
   };
 })();

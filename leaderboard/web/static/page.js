@@ -1,185 +1,312 @@
 /* Shows the view that the address names, and keeps the two in step. Views are rendered by the server.
 
-   <a href="?…">             goes there in place; data-key="ArrowRight" also binds a key
-   <form data-filters>       puts its fields into the address as they change
-   <form data-action="x">    posts its fields to an action, then goes where the answer says
-   <div data-figure>         is drawn by Plotly
+   <a href="?…">             opens that view at its top
+   <a href="?…" id="x">      changes the view in place, keeping the scroll position and the focus
+   data-key="ArrowRight"     binds a key to a link or a button
+   data-item="17"            marks where a case starts, and is scrolled to when its value changes
+   <form data-filters="a b"> puts a field into the address as it changes, and drops the parts a and b;
+                             a field's data-reset replaces that list, and checkboxes that share a name make a list
+   <form data-action="x">    posts its fields to an action, then goes where the answer says;
+                             with data-settle it ignores presses for a moment after it appears
+
+   A change that is asked for while a view loads waits its turn, and is then made to the view that arrived.
+   Each view ends with a "view" event.
 */
 window.Site = (() => {
-  const HUB = "https://huggingface.co";
-  let root, shown = "", latest = 0, pressed = false, timer, typing, plotly;
+  const TYPING_MS = 150, SETTLE_MS = 400, RETRY_MS = 5000;
+  const waiting = [], places = new Map();
+  let root, view, entry, poll, latest = {}, turn = 0, loading = false, pressed = false;
 
   const site = {
     /* The static export replaces this. */
-    async load(query) {
-      const response = await fetch("site/view" + query, { cache: "no-store" });
+    async load(address) {
+      const response = await fetch("site/view" + address, { cache: "no-store" });
       if (!response.ok) throw new Error(`The server answered ${response.status}.`);
       return response.json();
     },
+    /* The part of the page that the visitor sees. In the Hub's frame, hub.js replaces this. */
+    screen: { top: () => scrollY, height: () => innerHeight, scrollTo: (y) => scrollTo(0, y) },
     assets: "site/static/",
-    go, mount,
+    go, mount, toast, save,
   };
 
-  async function go(query, { history: how = "push", quiet = false } = {}) {
-    const turn = ++latest;
-    clearTimeout(timer);
-    if (!quiet) root.setAttribute("aria-busy", "true");
-    let view;
+  const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const all = (selector) => [...root.querySelectorAll(selector)];
+  const partOf = (address, name) => new URLSearchParams(address).get(name);
+  const inThisTab = (address) => partOf(address, "tab") === partOf(view.address, "tab");
+  const sorted = (address) => [...new URLSearchParams(address)].sort().join("&");
+  const keyed = (key) => all("[data-key]").find((element) => element.dataset.key === key);
+  const written = (query) => "?" + String(query).replaceAll("%2C", ",");
+
+  /* What stands in the present view for an element of an earlier one. */
+  function twin(element) {
+    if (element?.id) return document.getElementById(element.id);
+    if (element?.dataset.key) return keyed(element.dataset.key);
+    if (!element?.name) return null;
+    return all("[name]").find(({ name, value }) => name === element.name && value === element.value);
+  }
+
+  /* Going to a view */
+
+  function go(address, how = {}) {
+    waiting.length = 0;
+    return show(address, how);
+  }
+
+  function inTurn(step) {
+    loading ? waiting.push(step) : step.take();
+  }
+
+  /* `how` may say: inPlace, replace (the history's entry), back (to a view that was left), quiet, typed (a field). */
+  async function show(address, how) {
+    const mine = ++turn;
+    clearTimeout(poll);
+    if (!how.quiet) {
+      latest = how;
+      places.set(entry, place());
+      if (!how.back) record(address, how.replace || sorted(address) === sorted(view.address));
+      setLoading(true);
+    }
+    if (how.typed) await pause(TYPING_MS);
+    if (mine !== turn) return;
+    let next;
     try {
-      view = await site.load(query);
+      next = await site.load(address);
     } catch (error) {
-      if (turn !== latest) return;
-      root.removeAttribute("aria-busy");
-      toast(`The view could not be loaded. ${error.message} Try again in a moment.`);
-      if (quiet) timer = setTimeout(() => go(query, { history: how, quiet }), 5000);
+      if (mine === turn) fail(error, how);
       return;
     }
     // Replacing a button between press and release would swallow the click.
-    while (quiet && pressed) await new Promise((resume) => setTimeout(resume, 100));
-    if (turn !== latest) return;
-    const moved = new URLSearchParams(view.address).get("tab") !== new URLSearchParams(shown).get("tab");
-    swap(view.html, moved, quiet);
-    root.removeAttribute("aria-busy");
+    while (how.quiet && pressed) await pause(100);
+    if (mine !== turn) return;
+    if (reloadsFor(next)) return;
+    if (!how.quiet || next.html !== view.html) swap(next, how);
+    arrive(next);
+    while (!loading && waiting.length) waiting.shift().take();
+  }
+
+  /* The page's fields may hold one user's file and key, so another user gets a new page. */
+  function reloadsFor(next) {
+    if (next.user !== view.user) location.reload();
+    return next.user !== view.user;
+  }
+
+  function watchUser() {
+    const check = () => site.load("?tab=about").then(reloadsFor, () => {}), tabs = new BroadcastChannel("user");
+    tabs.onmessage = ({ data }) => data !== view.user && check();
+    tabs.postMessage(view.user);
+    addEventListener("pageshow", ({ persisted }) => persisted && check());
+  }
+
+  function setLoading(state) {
+    loading = state;
+    root.ariaBusy = state ? "true" : null;
+  }
+
+  function arrive(next) {
+    view = next;
+    record(view.address, true);
+    entry = history.state.entry;
+    setLoading(false);
     document.title = `${view.title} · Creativity Leaderboard`;
-    document.body.dataset.panel = view.panel;
-    const theme = new URLSearchParams(location.search).get("__theme");
-    const target = view.address + (theme ? `&__theme=${encodeURIComponent(theme)}` : "");
-    history[how === "push" && view.address !== shown ? "pushState" : "replaceState"](null, "", target);
-    shown = view.address;
-    if (location.hostname.endsWith(".hf.space")) parent.postMessage({ queryString: shown.slice(1) }, HUB);
-    if (view.poll) timer = setTimeout(() => go(shown, { history: "replace", quiet: true }), view.poll * 1000);
-    root.dispatchEvent(new CustomEvent("view", { bubbles: true }));
-    drawAll();
+    if (view.poll) refreshIn(view.poll * 1000);
+    root.dispatchEvent(new CustomEvent("view", { bubbles: true, detail: { ...view, shared: shared(view.address) } }));
   }
 
-  /* Replaces the view, keeping what a reader would miss: focus, half-typed text, scroll positions, open sections. */
-  function swap(html, moved, quiet) {
-    const active = root.contains(document.activeElement) ? document.activeElement : null;
-    const scrolled = [...root.querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
-    const opened = [...root.querySelectorAll("details[id][open]")].map((details) => details.id);
-    const fields = quiet ? [...root.querySelectorAll("input[id]")] : active?.type === "search" ? [active] : [];
-    const caret = active?.selectionStart;
-    root.querySelectorAll(".js-plotly-plot").forEach((chart) => window.Plotly.purge(chart));
-    root.innerHTML = html;
+  function refreshIn(ms) {
+    poll = setTimeout(() => show(view.address, { quiet: true, inPlace: true }), ms);
+  }
+
+  /* The old view stays, so its fields and the address go back to what it shows. */
+  function fail(error, how) {
+    toast(`The view could not be loaded. ${error.message} Try again in a moment.`);
+    waiting.length = 0;
+    latest = {};
+    setLoading(false);
+    if (!how.quiet) all("form[data-filters]").forEach((form) => form.reset());
+    if (!how.back) record(view.address, true);
+    if (view.poll) refreshIn(RETRY_MS);
+  }
+
+  /* An address without the parts that are this visitor's alone. */
+  function shared(address) {
+    const query = new URLSearchParams(address);
+    for (const name of view.private) query.delete(name);
+    return written(query);
+  }
+
+  function record(address, replace) {
+    const theme = partOf(location.search, "__theme");
+    const state = { address, entry: (replace && history.state?.entry) || Math.random() };
+    const shown = shared(address) + (theme ? `&__theme=${encodeURIComponent(theme)}` : "");
+    history[replace ? "replaceState" : "pushState"](state, "", shown);
+  }
+
+  /* Scrolling and focus */
+
+  const place = () => ({
+    top: site.screen.top(),
+    boxes: all(".scroll[id]").map((box) => [box, box.scrollLeft, box.scrollTop]),
+    opened: all("details[id][open]"),
+    focus: root.contains(document.activeElement) ? document.activeElement : null,
+  });
+
+  /* Replaces the view, keeping what a reader would miss. */
+  function swap(next, how) {
+    const before = place(), item = root.querySelector("[data-item]")?.dataset.item;
+    const edited = waiting.flatMap((step) => step.fields ?? []);
+    if (how.quiet) edited.push(...all("input[id]"));
+    if (before.focus?.type === "search" && !how.back) edited.push(before.focus);
+    root.dispatchEvent(new CustomEvent("leaving", { bubbles: true, detail: how }));
+    root.innerHTML = next.html;
     hideHint();
-    if (moved) {
-      if (!shown) return;
-      window.scrollTo(0, 0);
-      root.querySelector("#view").focus({ preventScroll: true });
-      return;
-    }
-    const twin = (id) => (id ? document.getElementById(id) : null);
-    for (const [id, left, top] of scrolled) twin(id)?.scrollTo(left, top);
-    for (const id of opened) twin(id)?.setAttribute("open", "");
-    for (const field of fields) if (twin(field.id)) twin(field.id).value = field.value;
-    const focus = twin(active?.id);
-    focus?.focus({ preventScroll: true });
-    if (focus && typeof caret === "number") focus.setSelectionRange(caret, caret);
+    all("form[data-settle]").forEach(settle);
+    for (const field of edited) Object.assign(twin(field) ?? {}, { value: field.value, checked: field.checked });
+
+    const nextItem = root.querySelector("[data-item]"), stays = inThisTab(next.address);
+    const stepped = stays && item && nextItem && nextItem.dataset.item !== item;
+    const kept = how.back ? places.get(history.state?.entry) : stays && (how.inPlace || stepped) && before;
+    restore(kept || { boxes: [], opened: [], focus: root });
+    if (!how.quiet) showSortedColumn();
+    if (how.back && kept) site.screen.scrollTo(kept.top);
+    else if (stepped && !how.quiet) reveal(nextItem);
+    else if (!kept && site.screen.top() > 0) site.screen.scrollTo(0);
   }
 
-  function loadPlotly() {
-    return (plotly ??= new Promise((resolve, reject) => {
-      const script = Object.assign(document.createElement("script"), { src: site.assets + "plotly.min.js" });
-      script.onload = resolve;
-      script.onerror = () => reject((plotly = undefined));
-      document.head.append(script);
-    }));
+  function restore({ boxes, opened, focus }) {
+    for (const details of opened) twin(details)?.setAttribute("open", "");
+    for (const [box, left, top] of boxes) twin(box)?.scrollTo(left, top);
+    if (!focus) return;
+    // A number that was entered is done with, and its field would swallow the view's keys.
+    const next = focus === root || focus.type === "number" ? null : twin(focus);
+    next?.focus({ preventScroll: true });
+    if (document.activeElement !== next) return root.querySelector("#view").focus({ preventScroll: true });
+    if (typeof focus.selectionStart === "number") next.setSelectionRange(focus.selectionStart, focus.selectionEnd);
   }
 
-  async function drawAll() {
-    if (!root.querySelector("[data-figure]")) return;
-    try {
-      await loadPlotly();
-    } catch {
-      return toast("The charts could not be loaded. Reload the page to try again.");
-    }
-    const style = getComputedStyle(root);
-    const [ink, line] = ["--ink", "--line"].map((name) => style.getPropertyValue(name).trim());
-    for (const chart of root.querySelectorAll("[data-figure]")) {
-      const { data, layout } = JSON.parse(chart.dataset.figure);
-      const axis = { gridcolor: line, zerolinecolor: line, linecolor: line };
-      const narrow = chart.clientWidth < 480;
-      layout.template = {
-        layout: { font: { color: ink, family: style.fontFamily, size: narrow ? 10 : 12 }, xaxis: axis, yaxis: axis },
-        data: { bar: [{ error_x: { color: ink }, error_y: { color: ink } }] },
-      };
-      await window.Plotly.react(chart, data, layout, { responsive: true, displayModeBar: false });
-      if (!chart.isConnected) return;
-      declutter(chart);
-      chart.removeAllListeners("plotly_afterplot");
-      chart.on("plotly_afterplot", () => declutter(chart));
+  function reveal(element) {
+    const { screen } = site, top = element.getBoundingClientRect().top + scrollY;
+    if (top < screen.top() || top > screen.top() + screen.height() - 80) screen.scrollTo(top - 8);
+  }
+
+  function showSortedColumn() {
+    for (const header of all(".scroll th[aria-sort]")) {
+      const box = header.closest(".scroll");
+      box.scrollLeft += Math.max(0, header.getBoundingClientRect().right - box.getBoundingClientRect().right);
     }
   }
 
-  /* Puts each point's label above, below or beside it, wherever it covers nothing. One with no such place is hidden. */
-  function declutter(chart) {
-    const box = (element) => element.getBoundingClientRect();
-    const touch = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom && b.top < a.bottom;
-    const labels = [...chart.querySelectorAll(".scatterlayer .trace")].flatMap((trace) => {
-      const points = trace.querySelectorAll(".point");
-      return [...trace.querySelectorAll(".textpoint")].map((label, at) => [label, box(points[at])]);
-    });
-    for (const [label] of labels) label.style.translate = "";
-    const frame = box(chart), taken = [...chart.querySelectorAll(".point, .xtick, .ytick, .legend")].map(box);
-    const free = (place) => place.left >= frame.left && place.right <= frame.right && !taken.some((other) => touch(place, other));
-    for (const [label, point, { x, y, width, height }] of labels.map((pair) => [...pair, box(pair[0])])) {
-      const beside = point.top + (point.height - height) / 2;
-      const corners = [[x, point.top - height - 1], [x, point.bottom + 1], [point.right + 3, beside], [point.left - width - 3, beside]];
-      const place = corners.map((corner) => new DOMRect(...corner, width, height)).find(free);
-      label.style.visibility = place ? "" : "hidden";
-      if (!place) continue;
-      label.style.translate = `${place.x - x}px ${place.y - y}px`;
-      taken.push(place);
-    }
+  /* Links and filters */
+
+  function follow(link) {
+    const address = link.getAttribute("href");
+    if (!(link.id || link.dataset.key) || !inThisTab(address)) return go(address);
+    const take = () => {
+      // A step that the new view lacks has run off the end.
+      const target = twin(link)?.getAttribute("href") ?? (link.dataset.key || twin(link) ? null : address);
+      if (target) show(target, { inPlace: true });
+    };
+    inTurn({ take });
   }
 
-  function filter(form, how) {
-    clearTimeout(typing);
-    const query = new URLSearchParams(shown);
-    for (const name of form.dataset.filters.split(" ")) query.delete(name);
-    for (const field of form.elements) {
-      if (!field.name) continue;
-      const value = field.type === "checkbox" ? (field.checked ? "1" : "") : field.value;
-      value ? query.set(field.name, value) : query.delete(field.name);
-    }
-    go("?" + query, { history: how });
+  function filter(form, changed) {
+    const chosen = (field) => field.name && (!changed || field.name === changed.name || field.type === "hidden");
+    const fields = [...form.elements].filter(chosen), edits = fields.map(editOf), from = view.address;
+    const reset = (changed?.dataset.reset ?? form.dataset.filters).split(" ");
+    const typed = changed?.type === "search" ? changed.name : undefined;
+    const take = () => {
+      const query = new URLSearchParams(inThisTab(from) ? view.address : from);
+      for (const name of reset) query.delete(name);
+      for (const edit of edits) edit(query);
+      // A search is one step in the history, however many keys it took.
+      show(written(query), { inPlace: true, typed, replace: typed && latest.typed === typed });
+    };
+    if (typed && waiting.at(-1)?.typed === typed) waiting.pop();
+    if (typed && latest.typed === typed && !waiting.length) take();
+    else inTurn({ take, typed, fields: changed ? [changed] : fields });
+  }
+
+  /* A function that writes the field's present state into a query. */
+  function editOf(field) {
+    const { name, type, checked } = field, value = type === "checkbox" && field.value === "on" ? "1" : field.value;
+    return (query) => {
+      let values = [value];
+      if (type === "checkbox") {
+        values = (query.get(name) ?? "").split(",").filter((other) => other && other !== value);
+        if (checked) values.push(value);
+      }
+      values.join("") ? query.set(name, values.join(",")) : query.delete(name);
+    };
+  }
+
+  /* Actions */
+
+  function settle(form) {
+    form.ariaBusy = "true";
+    setTimeout(() => { form.ariaBusy = null; }, SETTLE_MS);
   }
 
   async function act(form, button) {
-    if (form.ariaBusy === "true") return;
-    const fields = Object.fromEntries(new FormData(form, button));
+    if (loading || form.ariaBusy === "true") return;
+    const fields = Object.fromEntries(new FormData(form, button)), from = latest;
     form.ariaBusy = "true";
     try {
       const response = await fetch("site/action/" + form.dataset.action, {
         method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields),
       });
       const answer = await response.json();
-      if (!answer.error) return await go(answer.address || shown);
-      form.querySelector(".notice.error")?.remove();
-      form.append(Object.assign(document.createElement("p"),
-        { className: "notice error", role: "alert", textContent: answer.error }));
+      if (answer.error) return refuse(form, button, answer);
+      // Whoever has gone elsewhere meanwhile is not pulled back.
+      if (latest === from) await go(answer.address || view.address, { inPlace: !answer.address });
     } catch {
       toast("The server did not answer. Try again in a moment.");
     } finally {
-      form.ariaBusy = "false";
+      form.ariaBusy = null;
     }
   }
 
-  async function copy() {
-    const link = location.href.split(/[?#]/)[0] + shown;
-    try {
-      await navigator.clipboard.writeText(link);
-      toast("Link copied.");
-    } catch {
-      prompt("Copy this link:", link);
+  const dismiss = (form) => form?.querySelector(":scope > .notice.answer")?.remove();
+
+  /* Shows an action's error, or its question with a button that posts the same fields again. */
+  function refuse(form, button, { error, confirm }) {
+    if (!form.isConnected) return toast(error);
+    const className = `notice answer ${confirm ? "warning" : "error"}`;
+    const notice = make("p", { className, role: "alert", tabIndex: -1, textContent: error });
+    if (confirm) {
+      const pressedBefore = button?.name === "confirmed" ? button.previousSibling : button;
+      const { name = "", value = "" } = pressedBefore ?? {};
+      notice.append(make("input", { type: "hidden", name, value }));
+      notice.append(make("button", { className: "button", name: "confirmed", value: confirm, textContent: "Go ahead" }));
     }
+    dismiss(form);
+    form.append(notice);
+    notice.focus({ preventScroll: true });
+    reveal(notice);
+  }
+
+  /* Copying, saving and messages */
+
+  async function copy(source) {
+    const link = location.href.split(/[?#]/)[0] + shared(view.address);
+    const text = source ? document.getElementById(source).textContent : link;
+    try {
+      await navigator.clipboard.writeText(text);
+      toast(source ? "Copied." : "Link copied.");
+    } catch {
+      prompt("Copy this:", text);
+    }
+  }
+
+  function save(blob, name) {
+    const href = URL.createObjectURL(blob);
+    make("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
   }
 
   function float(id, text) {
     document.getElementById(id)?.remove();
-    const box = Object.assign(document.createElement("div"), { id, textContent: text });
-    document.body.append(box);
-    return box;
+    return document.body.appendChild(make("div", { id, textContent: text }));
   }
 
   function toast(text) {
@@ -197,26 +324,33 @@ window.Site = (() => {
   }
   const hideHint = () => document.getElementById("hint")?.remove();
 
+  /* Events */
+
   function onClick(event) {
-    if (event.target.closest("[data-copy]")) return copy();
-    const link = event.target.closest('.site a[href^="?"]');
+    const { target } = event, copier = target.closest("[data-copy]"), link = target.closest('.site a[href^="?"]');
+    if (copier) return copy(copier.dataset.copy);
+    // A double click's second half may land on a button that the visitor has not seen.
+    if (event.detail > 1 && target.closest("form[data-action] button")) return event.preventDefault();
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    go(link.getAttribute("href"));
+    follow(link);
   }
 
   function onKey(event) {
-    if (event.key === "Escape") hideHint();
+    const { key, target } = event, sideways = key === "ArrowLeft" || key === "ArrowRight";
+    if (key === "Escape") hideHint();
+    if (event.repeat && target.closest("form[data-action] button") && key === "Enter") return event.preventDefault();
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.closest("input:not([type=checkbox]), select, textarea, .scroll")) return;
-    const target = [...root.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
-    if (!target) return;
+    if (target.closest("input:not([type=checkbox]), textarea, gradio-app")) return;
+    if (sideways && target.matches(".scroll") && target.scrollWidth > target.clientWidth) return;
+    const bound = keyed(key), steps = sideways && (keyed("ArrowLeft") || keyed("ArrowRight"));
+    if (!bound && !steps) return;
     event.preventDefault();
-    target.click();
+    if (bound?.form) return event.repeat || bound.click();
+    if (!(event.repeat && loading)) inTurn({ take: () => keyed(key)?.click() });
   }
 
-  function mount(element) {
-    root = element;
+  function listen() {
     document.addEventListener("click", onClick);
     document.addEventListener("keydown", onKey);
     for (const name of ["mouseover", "focusin", "click"]) document.addEventListener(name, showHint);
@@ -225,20 +359,35 @@ window.Site = (() => {
     }
     root.addEventListener("submit", (event) => {
       event.preventDefault();
-      event.target.dataset.action ? act(event.target, event.submitter) : filter(event.target, "push");
+      event.target.dataset.action ? act(event.target, event.submitter) : filter(event.target);
     });
     root.addEventListener("change", ({ target }) => {
-      if (target.form?.matches("[data-filters]") && target.type !== "search") filter(target.form, "push");
+      if (target.form?.matches("[data-filters]") && target.type !== "search") filter(target.form, target);
     });
     root.addEventListener("input", ({ target }) => {
-      if (target.type !== "search") return;
-      clearTimeout(typing);
-      typing = setTimeout(() => filter(target.form, "replace"), 200);
+      dismiss(target.form);
+      if (target.type === "search") filter(target.form, target);
     });
-    addEventListener("popstate", () => go(location.search, { history: "replace" }));
-    new MutationObserver(drawAll).observe(document.body, { attributeFilter: ["class"] });
-    go(location.search, { history: "replace" });
+    addEventListener("popstate", ({ state }) => go(state?.address ?? location.search, { back: true }));
+    // The browser would scroll before the view is back. It does know best after a reload.
+    addEventListener("pageshow", () => { history.scrollRestoration = "manual"; });
+    addEventListener("pagehide", () => { history.scrollRestoration = "auto"; });
   }
+
+  /* `first` is the view that the document came with. It is loaded again if the tab knows more of the address. */
+  function mount(first, address = history.state?.address) {
+    root = document.getElementById("site");
+    listen();
+    showSortedColumn();
+    view = first;
+    watchUser();
+    if (address !== undefined && address !== first.address) return show(address, { replace: true, inPlace: true });
+    arrive(first);
+  }
+
+  const theme = partOf(location.search, "__theme"), system = matchMedia("(prefers-color-scheme: dark)");
+  system.onchange = () => document.body.classList.toggle("dark", theme === "dark" || (theme !== "light" && system.matches));
+  system.onchange();
 
   return site;
 })();

@@ -1,0 +1,54 @@
+/* The Hub shows a Space in a frame that iframe-resizer makes as tall as its content, and the Hub's own page scrolls.
+
+   So the page asks its parent what is on screen, and tells the styles: --above and --below are the heights that are
+   scrolled out of sight, and --screen is the window's.
+*/
+(() => {
+  if (parent === window) return;
+  const HUB = "https://huggingface.co", RESIZING_MS = 500;
+
+  document.addEventListener("view", ({ detail }) => {
+    if (location.hostname.endsWith(".hf.space")) parent.postMessage({ queryString: detail.shared.slice(1) }, HUB);
+  });
+
+  function onReady() {
+    const frame = window.parentIFrame;
+    // Gradio would make the frame as tall as its own panels, even hidden ones.
+    delete window.parentIFrame;
+    let seen = { scrollTop: 0, offsetTop: 0, windowHeight: innerHeight }, target;
+
+    const top = () => seen.scrollTop - seen.offsetTop;
+    const fit = () => frame.size(Math.ceil(document.body.getBoundingClientRect().height));
+    function publish() {
+      const sizes = { above: top(), below: innerHeight - top() - seen.windowHeight, screen: seen.windowHeight };
+      for (const [name, size] of Object.entries(sizes)) {
+        document.documentElement.style.setProperty(`--${name}`, `${Math.max(0, size)}px`);
+      }
+    }
+    function scrollTo(y) {
+      target = { y, until: Date.now() + RESIZING_MS };
+      fit();
+      frame.scrollToOffset(0, y);
+    }
+
+    Site.screen = { top, height: () => seen.windowHeight, scrollTo };
+    frame.getPageInfo((info) => publish((seen = info)));
+    new ResizeObserver(fit).observe(document.body);
+    addEventListener("resize", () => {
+      publish();
+      // The parent cannot scroll to a place before the frame has grown to hold it.
+      if (Date.now() < target?.until) frame.scrollToOffset(0, target.y);
+    });
+    // The sign-in page opens in this frame, and does not resize it.
+    document.addEventListener("click", ({ target: clicked }) => {
+      if (!clicked.closest('a[href^="login/"]')) return;
+      parent.postMessage({ type: "SET_SCROLLING", enabled: true }, "*");
+      frame.size(seen.windowHeight - seen.offsetTop);
+    });
+  }
+
+  const src = document.body.dataset.resizer;
+  if (!src) return;
+  window.iFrameResizer = { autoResize: false, sizeWidth: false, onReady };
+  document.head.append(Object.assign(document.createElement("script"), { src }));
+})();
