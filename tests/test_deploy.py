@@ -14,6 +14,7 @@ from tests.standins.hub import Hub, Space, token
 
 NAME, BUCKET = "ada/board", "ada/board-data"
 KEY = "sk-operator-0123456789abcdef"
+JUDGE_URL = "https://judge.example:8080/v1"
 MOUNT = {"type": "bucket", "source": BUCKET, "mountPath": "/data"}
 
 
@@ -85,12 +86,29 @@ def test_the_key_goes_up_only_as_a_secret_and_can_be_removed(deploy, hub):
     assert not hub.spaces[NAME].secrets
 
 
-def test_a_key_is_not_uploaded_for_use_with_another_server(deploy, hub, judge):
+def test_a_key_is_not_uploaded_for_use_with_another_server(deploy, hub, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", JUDGE_URL)
     result = deploy("--upload-key")
     assert (result.code, hub.changes) == (2, [])
     assert "would send it to api.openai.com" in result.err
-    assert deploy("--upload-key", "--base-url", judge.url).code == 0
-    assert hub.spaces[NAME].variables["OPENAI_BASE_URL"] == judge.url
+    assert deploy("--upload-key", "--base-url", JUDGE_URL).code == 0
+    assert hub.spaces[NAME].variables["OPENAI_BASE_URL"] == JUDGE_URL
+
+
+@pytest.mark.parametrize(
+    ("address", "words"),
+    [
+        ("https://judge.example:8000/v1", "ports 80, 443 and 8080"),
+        ("http://localhost:8080/v1", "your own machine or network"),
+        ("http://192.168.1.5/v1", "your own machine or network"),
+    ],
+)
+def test_an_address_that_a_space_cannot_reach_is_refused(deploy, hub, address, words):
+    result = deploy("--base-url", address)
+    assert (result.code, hub.requests, words in result.err) == (2, [], True)
+    assert deploy().code == 0
+    hub.spaces[NAME].variables["OPENAI_BASE_URL"] = address
+    assert words in deploy().err
 
 
 def test_an_update_keeps_settings_and_others_files_and_removes_our_old_ones(deploy, hub):

@@ -1,11 +1,13 @@
 """What the Hub holds now, and its refusals in plain words."""
 
 import contextlib
+import ipaddress
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx2
 from huggingface_hub import HfApi, Volume
@@ -16,6 +18,7 @@ from leaderboard.errors import InputError, LeaderboardError
 
 MANIFEST = ".leaderboard-deploy.json"
 _FORMAT = 1
+_OPEN_PORTS = (80, 443, 8080)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,17 @@ class Space:
 
 def client() -> HfApi:
     return HfApi(settings.text("HF_ENDPOINT"))
+
+
+def out_of_reach(address: str) -> str | None:
+    """Why a Space could not call this address, if it could not."""
+    with contextlib.suppress(ValueError):  # The host is a name, or the address is malformed and refused elsewhere.
+        url = urlsplit(address.strip())
+        if url.port not in (None, *_OPEN_PORTS):
+            return f"A Space can call out on ports 80, 443 and 8080 only, and the judge’s address has port {url.port}."
+        if url.hostname == "localhost" or not ipaddress.ip_address(url.hostname or "").is_global:
+            return f"A Space cannot reach {url.hostname}, which is on your own machine or network."
+    return None
 
 
 def manifest(paths: Mapping[str, bytes]) -> bytes:

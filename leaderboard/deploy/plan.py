@@ -11,7 +11,16 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Vo
 
 from leaderboard import llm, settings
 from leaderboard.deploy import contents
-from leaderboard.deploy.hub import MANIFEST, Space, client, explained, manifest, private_bucket_exists, read_space
+from leaderboard.deploy.hub import (
+    MANIFEST,
+    Space,
+    client,
+    explained,
+    manifest,
+    out_of_reach,
+    private_bucket_exists,
+    read_space,
+)
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.policy import Policy
 
@@ -101,6 +110,8 @@ def _check(order: DeployOptions) -> None:
             raise InputError(
                 "That address seems to hold a credential, and a Space’s settings are public. Leave it out."
             )
+        if problem := out_of_reach(address):
+            raise InputError(f"{problem} Give an address that it can reach, such as that of an HTTPS proxy.")
     Policy.from_variables(order.variables)
 
 
@@ -189,6 +200,8 @@ def _notes(order: DeployOptions, space: Space, variables: Mapping[str, str]) -> 
     needs = {"--upload-key": has_key, "--sponsored": policy.sponsored, "--daily-cap": policy.daily_cap}
     if any(needs.values()) and not all(needs.values()):
         yield f"Nobody can spend your key yet: that needs {' and '.join(o for o, met in needs.items() if not met)}."
+    if problem := out_of_reach(variables.get(_ADDRESS, "")):
+        yield f"{problem} Change the Space’s {_ADDRESS} with --base-url."
     if has_key and order.key is None and variables.get(_ADDRESS) != space.variables.get(_ADDRESS):
         yield "The Space’s stored key will go to the new address. Pass --upload-key or --remove-key to change that."
 

@@ -1,17 +1,13 @@
 """The daily cap on the operator's key, which holds across jobs and restarts."""
 
 import contextlib
-import json
-import math
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
 
 from leaderboard import llm, settings
 from leaderboard.errors import LeaderboardError
-from leaderboard.files import write_atomic
+from leaderboard.store.days import SponsoredDay, read_day, write_day
 
-_FORMAT = 1
 _STEP = 0.25
 
 
@@ -32,6 +28,10 @@ class DailyCap:
     def left(self) -> float:
         with self._changed:
             self._turn_day()
+            # A restore may have brought back what was spent earlier today.
+            if (restored := _read(self._day) - self._written) > 0:
+                self._spent += restored
+                self._written += restored
             return max(0.0, self._limit - self._spent)
 
     def reserve(self, usd: float, *, wait: bool = False) -> bool:
@@ -69,7 +69,7 @@ class DailyCap:
         return self._spent + self._reserved + usd <= self._limit
 
     def _write(self, usd: float) -> None:
-        write_atomic(_path(self._day), json.dumps({"format": _FORMAT, "usd": usd}))
+        write_day(settings.home(), self._day, SponsoredDay(usd, self._limit))
         self._written = usd
 
     def _turn_day(self) -> None:
@@ -83,23 +83,11 @@ def _today() -> str:
     return datetime.now(UTC).date().isoformat()
 
 
-def _path(day: str) -> Path:
-    return settings.home() / "spending" / f"{day}.json"
-
-
 def _read(day: str) -> float:
-    problem = "is damaged"
     try:
-        record = json.loads(_path(day).read_bytes())
-        if record["format"] > _FORMAT:
-            problem = f"is in format {record['format']}, and this release reads up to format {_FORMAT}"
-        elif 0 <= record["usd"] < math.inf:
-            return float(record["usd"])
-    except FileNotFoundError:
-        return 0.0
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise LeaderboardError(f"Today’s record of spending {problem}, so the host’s key is off. Use your own.")
+        return read_day(settings.home(), day).usd
+    except LeaderboardError as error:
+        raise LeaderboardError(f"{error} So the host’s key is off. Use your own.") from None
 
 
 class Share:

@@ -1,17 +1,18 @@
 """Plans a stored run's answers for another judge. The stored run stays as it is."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 
 from leaderboard.calls import CallOptions
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.cases import same_text
-from leaderboard.creation.prompts import AUTO, load_prompts
+from leaderboard.creation.prompts import AUTO, Prompts, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, has_images, load_table
 from leaderboard.errors import InputError
 from leaderboard.judging.options import ScoreOptions
-from leaderboard.judging.plan import Owner, Plan, make_plan
+from leaderboard.judging.plan import Owner, Plan, make_plan, together
 from leaderboard.store.records import Listing, Source
 from leaderboard.store.store import Run, Store
 
@@ -22,19 +23,34 @@ def rejudge_plan(
     judge: str,
     calls: CallOptions,
     *,
-    prompts: str | Path | None = None,
+    prompts: Prompts | str | Path | None = None,
     dataset: str | Path | None = None,
     secret: str = "",
 ) -> Plan:
-    """Only the judge changes, unless `prompts` are given."""
+    """Only the judge changes, unless `prompts` are given. `secret` is the host's, for a run with an owner."""
     info, entries = run.info, run.entries()
     judged = info.source is Source.JUDGED
     warnings = info.warnings if judged else ()
     answers = Answers({entry.index: entry.answer for entry in entries}, warnings, info.input_mode, info.describer)
-    listing = Listing(info.name, info.listing.weights, info.listing.url)
+    listing = Listing(info.name, info.listing.weights, info.listing.url, repeats=info.listing.repeats)
     options = ScoreOptions(listing, judge=judge, single=not info.protocol.both_orders, calls=calls)
-    chosen = run.prompts() if judged and not prompts else load_prompts(prompts or AUTO)
-    return make_plan(store, answers, table_of(run, dataset), options, Owner(info.owner, secret), chosen)
+    if not isinstance(prompts, Prompts):
+        prompts = run.prompts() if judged and not prompts else load_prompts(prompts or AUTO)
+    owner = Owner(info.owner, secret) if info.owner else Owner()
+    return make_plan(store, answers, table_of(run, dataset), options, owner, prompts)
+
+
+def together_by_owner(plans: Iterable[Plan]) -> list[Plan]:
+    """Only one owner's runs share replies, so a call that two owners need is paid for twice."""
+    groups: dict[str, list[Plan]] = {}
+    for plan in plans:
+        groups.setdefault(plan.info.owner, []).append(plan)
+    return [plan for group in groups.values() for plan in together(group)]
+
+
+def total_cost(plans: Iterable[Plan]) -> float | None:
+    costs = [plan.quote.cost for plan in plans]
+    return None if None in costs else sum(filter(None, costs))
 
 
 def table_of(run: Run, dataset: str | Path | None = None, on_progress: OnProgress = lambda step, share: None) -> Table:

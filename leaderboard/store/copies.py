@@ -6,6 +6,7 @@ A run of the same answers that its owner had judged separately is no copy: it wa
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from leaderboard.creation.table import TableKind
 from leaderboard.errors import LeaderboardError
 from leaderboard.store import codec
 from leaderboard.store.records import FORMAT
@@ -44,14 +45,21 @@ def mark_copy(store: Store, copy_id: str, original: Run, earlier: Lineage | None
 
 
 def twins(store: Store, run: Run) -> list[Run]:
-    """The owner's other runs of the same answers."""
-    mark = run.info.owner, run.info.answers_digest
-    return [one for one in store.scan().runs if one.id != run.id and (one.info.owner, one.info.answers_digest) == mark]
+    """The owner's other runs of the same answers to the same table."""
+    mark = _answers(run)
+    return [other for other in store.scan().runs if other.id != run.id and _answers(other) == mark]
+
+
+def _answers(run: Run) -> tuple[str, ...]:
+    table = run.info.protocol.table
+    return run.info.owner, run.info.answers_digest, "" if table.kind is TableKind.OFFICIAL else table.digest
 
 
 def with_copies(store: Store, run: Run) -> list[Run]:
     """The run, then its copies, its original and the original's other copies."""
-    others = [(other, _kin(other)) for other in twins(store, run)]
+    # An imported run's table is the one in its files, so its copy need not be a twin.
+    alike = (other for other in store.scan().runs if other.info.answers_digest == run.info.answers_digest)
+    others = [(other, _kin(other)) for other in alike if other.id != run.id and other.info.owner == run.info.owner]
     family, ids = [run], _kin(run) if others else set()
     while joining := [(other, kin) for other, kin in others if kin & ids and other not in family]:
         for other, kin in joining:

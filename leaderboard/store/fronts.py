@@ -60,6 +60,11 @@ class BoardStates:
         """The judge of the front board, if the operator has chosen one."""
         return self.protocols[self.front].judge if self.front in self.protocols else None
 
+    def standing(self, board: str) -> Standing:
+        if board in self.closed:
+            return Standing.CLOSED
+        return Standing.FRONT if board == self.front else Standing.OPEN
+
     def check_open(self, board: str) -> None:
         if closure := self.closed.get(board):
             judge = self.protocols[closure.successor].judge if closure.successor in self.protocols else "another judge"

@@ -1,0 +1,111 @@
+"""A roster file: the models to generate and score, and where each is served."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from leaderboard import llm, settings
+from leaderboard.calls import CallOptions, parse_price, preset_price
+from leaderboard.creation.published import published_models
+from leaderboard.creation.repeats import checked_repeats
+from leaderboard.errors import InputError
+from leaderboard.generation.generate import Model
+from leaderboard.generation.model_server import ModelServer, model_server
+from leaderboard.store.names import checked_name, checked_url, looks
+from leaderboard.store.records import Listing, Weights
+from leaderboard.tables import Column, quoted, read_table, whole_number
+
+MOST_MODELS = 100
+_COLUMNS = (
+    Column("model", ("served as", "model id")),
+    Column("name", ("display name", "label"), required=False),
+    Column("base_url", ("server", "api base", "endpoint", "address"), required=False),
+    Column("key_variable", ("key env", "api key env", "api key variable"), required=False),
+    Column("api_key", ("key",), required=False),
+    Column("price", required=False),
+    Column("repeats", ("published model",), required=False),
+    Column("weights", required=False),
+    Column("url", ("link", "model link"), required=False),
+    Column("checkpoint", required=False),
+    Column("max_tokens", required=False),
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    listing: Listing
+    server: ModelServer
+    model: Model
+
+
+def read_roster(path: Path, calls: CallOptions) -> tuple[list[Member], tuple[str, ...]]:
+    """The models, and notes on the file. Of `calls`, the limit, concurrency and retrying apply to the models too."""
+    table = read_table(path, _COLUMNS)
+    if not 0 < len(table.rows) <= MOST_MODELS:
+        raise InputError(f"{table.name} has {len(table.rows):,} models. A roster takes 1 to {MOST_MODELS}.")
+    shared = CallOptions(max_cost=calls.max_cost, concurrency=calls.concurrency, retry_failed=calls.retry_failed)
+    members: list[Member] = []
+    for row, line in zip(table.rows, table.lines, strict=True):
+        try:
+            member = _member({column.name: row.get(column.name, "").strip() for column in _COLUMNS}, shared)
+            _check_distinct(member, members)
+        except InputError as error:
+            raise InputError(f"{table.name}, {line}: {error}") from None
+        members.append(member)
+    unused = len(table.headers) - len(table.found)
+    known = ", ".join(column.name for column in _COLUMNS if column.name != "api_key")
+    notes = [f"{table.name}: {unused} of its columns are not read. These are: {known}."] if unused > 0 else []
+    return members, (*table.notes, *notes)
+
+
+def _member(row: Mapping[str, str], shared: CallOptions) -> Member:
+    if row["api_key"]:
+        raise InputError("A roster must hold no key. Put it in a variable, and name that in a key_variable column.")
+    server = _server(checked_name(row["model"], "model"), row["base_url"], row["key_variable"])
+    price = parse_price(row["price"]) if row["price"] else preset_price(server.endpoint.model)
+    if price is None and shared.max_cost is not None:
+        raise InputError("A cost limit needs each model’s price. Add it as IN/OUT, or 0/0 for your own server.")
+    limit = whole_number(row["max_tokens"]) if row["max_tokens"] else llm.OUTPUT_TOKENS
+    if not limit or limit < 0:
+        raise InputError("max_tokens must be a whole number, 1 or more. Correct it or leave it empty.")
+    options = dataclasses.replace(server.reached_with(shared), price=price, max_tokens=limit)
+    checkpoint = row["checkpoint"] and checked_name(row["checkpoint"], "checkpoint’s label")
+    model = Model(server.endpoint.model, options, checkpoint)
+    return Member(_listing(row, model), server, model)
+
+
+def _server(model: str, address: str, variable: str) -> ModelServer:
+    server = model_server(model, address or None)
+    if variable:
+        # No message may repeat the cell until it is known not to be a key.
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", variable):
+            raise InputError("key_variable must name an environment variable, in capitals, and not be the key itself.")
+        if not (key := settings.text(variable)):
+            raise InputError("The variable that key_variable names is not set. Set it to this server’s key.")
+        server = ModelServer(dataclasses.replace(server.endpoint, api_key=key), f"with the key in {variable}")
+    return server
+
+
+def _listing(row: Mapping[str, str], model: Model) -> Listing:
+    repeats = checked_repeats(row["repeats"])
+    published = {one.name: one for one in published_models()}
+    name = checked_name(row["name"] or repeats or model.name)
+    if any(looks(name) & looks(taken) for taken in published):
+        name = f"{name} (rerun)"
+    weights = row["weights"].lower() or (published[repeats].weights if repeats else "")
+    if weights and weights not in set(Weights):
+        raise InputError(f"The weights must be open or proprietary, not {quoted(row['weights'])}.")
+    return Listing(name, Weights(weights) if weights else None, row["url"] and checked_url(row["url"]), repeats=repeats)
+
+
+def _check_distinct(member: Member, earlier: list[Member]) -> None:
+    def asked(one: Member) -> tuple[object, ...]:
+        return one.model.name, one.server.endpoint.place, one.model.max_tokens
+
+    for other in earlier:
+        if other.listing.name.casefold() == member.listing.name.casefold():
+            raise InputError(f"“{member.listing.name}” is there twice. Give each model a name of its own.")
+        if asked(other) == asked(member):
+            raise InputError(f"This is the same model and server as “{other.listing.name}”. Keep one of the two.")
