@@ -74,13 +74,25 @@ def test_the_interval_carries_the_doubt_about_the_slope():
     assert far[1] - far[0] > 1.3 * (near[1] - near[0])
 
 
+# By the answers' length and the judge's bias: of three runs, those that keep a figure when 5%, 30% and 90% is cut.
+SHOWN = {
+    (1.4, 0.6): {"all": [3, 2, 0], "losing": [3, 3, 0], "much worse": [3, 3, 3]},
+    (1.1, 0.6): {"all": [3, 0, 0], "losing": [3, 0, 0], "much worse": [3, 3, 0]},
+    (1.0, 0): {"all": [0, 0, 0], "losing": [0, 0, 0], "much worse": [3, 0, 0]},
+    (1.1, -0.6): {"all": [1, 0, 0], "losing": [0, 0, 0], "much worse": [0, 1, 0]},
+    (1.5, 1.2): {"all": [3, 3, 0], "losing": [3, 3, 0], "much worse": [3, 3, 3]},
+}
+
+
 @pytest.mark.parametrize("cut", ["all", "losing", "much worse"])
-@pytest.mark.parametrize(("length", "bias"), [(1.4, 0.6), (1.1, 0.6), (1.0, 0), (1.1, -0.6), (1.5, 1.2)])
-def test_cutting_never_lifts_it_past_what_the_whole_answers_deserve(cut, length, bias):
+@pytest.mark.parametrize(("length", "bias"), SHOWN)
+def test_cutting_withholds_it_or_leaves_it_at_what_the_whole_answers_deserve(cut, length, bias):
     world, seeds = World(-0.5, length, bias), range(3)
-    deserved = fmean(reward(simulate(replace(world, bias=0), seed)) for seed in seeds)
-    for kept in (0.95, 0.7, 0.1):
+    deserved = [reward(simulate(replace(world, bias=0), seed)) for seed in seeds]
+    for kept, expected in zip((0.95, 0.7, 0.1), SHOWN[length, bias][cut], strict=True):
         runs = [simulate(replace(world, cut=cut, kept=kept), seed) for seed in seeds]
-        figures = [effect(run).reward.value for run in runs]
-        assert all(figure is None or figure <= reward(run) + 1e-9 for figure, run in zip(figures, runs, strict=True))
-        assert None in figures or fmean(figures) < deserved + 2
+        shown = {seed: figure for seed in seeds if (figure := effect(runs[seed]).reward.value) is not None}
+        assert len(shown) == expected
+        for seed, figure in shown.items():
+            assert figure <= reward(runs[seed]) + 1e-9
+            assert figure < deserved[seed] + 1

@@ -36,6 +36,19 @@ class LengthEffect:
     withheld: str | None
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """The Reward, its slope on the gap in length, and the points that length earned: one of each for every sample."""
+
+    reward: Floats
+    slope: Floats
+    earned: Floats
+
+    @property
+    def controlled(self) -> Floats:
+        return self.reward - np.maximum(self.earned, 0)
+
+
 def gap(result: CaseResult) -> float:
     """The answer's length over the baseline's, in doublings. It stops at ±1, so that a few stubs cannot steer a fit."""
     return max(-1.0, min(1.0, _doublings(result)))
@@ -48,27 +61,28 @@ def _doublings(result: CaseResult) -> float:
 def length_effect(results: Sequence[CaseResult], table_size: int) -> LengthEffect:
     judged = sorted((result for result in results if result.answered and result.readable), key=lambda r: r.index)
     gaps = np.array([gap(result) for result in judged])
-    wins, withheld = _longer_wins(judged), _missing(results, len(judged), table_size) or _unfit(judged, gaps)
+    wins = _longer_wins(judged)
+    withheld = _missing(results, len(judged), table_size) or _unfit(judged, gaps)
     if len(judged) < 3 or gaps.std() < _LEAST_SPREAD:
         alike = "Every answer is about as long as its baseline, so there is no length to control for."
         return LengthEffect(wins, Estimate(), Estimate(), withheld or alike)
 
-    units, terms = len(judged), _terms(judged, gaps)
-    plain, slope, earned = _fit(terms.sum(axis=0))
-    plains, slopes, earneds = _fit(np.concatenate([_times_drawn(drawn) @ terms for drawn in resamples(units)]))
-    slope_interval = percentile_interval(slopes, units)
-    per_doubling = Estimate(
-        float(slope), slope_interval and widen_if_flat(float(slope), slope_interval, units, _REWARD)
-    )
+    units = len(judged)
+    fit = _fit(judged, np.ones(units))
+    refits = _fit(judged, np.concatenate([_times_drawn(drawn) for drawn in resamples(units)]))
+    slope, slope_interval = float(fit.slope), percentile_interval(refits.slope, units)
+    per_doubling = Estimate(slope, slope_interval and widen_if_flat(slope, slope_interval, units, _REWARD))
+    if withheld:
+        return LengthEffect(wins, per_doubling, Estimate(), withheld)
 
     # The upper end allows for points that may be owed, though the figure itself never grants them.
-    lower = percentile_interval(plains - np.maximum(earneds, 0), units)
-    upper = percentile_interval(plains - earneds, units)
-    owed = percentile_interval(-earneds, units)
-    if withheld or not (lower and upper and owed) or owed[0] > 1e-9:
+    lower = percentile_interval(refits.controlled, units)
+    upper = percentile_interval(refits.reward - refits.earned, units)
+    owed = percentile_interval(-refits.earned, units)
+    if not (lower and upper and owed) or owed[0] > 1e-9:
         raises = "Controlling for length would raise this Reward, which cutting chosen answers short could fake."
-        return LengthEffect(wins, per_doubling, Estimate(), withheld or raises)
-    value, low, high = np.clip([plain - max(float(earned), 0), lower[0], upper[1]], *_REWARD).tolist()
+        return LengthEffect(wins, per_doubling, Estimate(), raises)
+    value, low, high = np.clip([fit.controlled, lower[0], upper[1]], *_REWARD).tolist()
     interval = widen_if_flat(value, (min(low, value), max(high, value)), units, _REWARD)
     return LengthEffect(wins, per_doubling, Estimate(value, interval), None)
 
@@ -109,24 +123,25 @@ def _unfit(judged: Sequence[CaseResult], gaps: Floats) -> str | None:
     return None
 
 
-def _terms(judged: Sequence[CaseResult], x: Floats) -> Floats:
-    """One row a case, whose column sums are all that a fit needs. A case weighs as much as it has verdicts."""
-    weight = np.array([len(result.readable) for result in judged])
-    y = REWARD_PER_STEP * np.array([sum(result.readable) for result in judged]) / weight
+def _fit(judged: Sequence[CaseResult], times_drawn: Floats) -> _Fit:
+    """`times_drawn` has a column for each case, and a row for each sample if there are several."""
+    weights = times_drawn * [len(result.readable) for result in judged]
+    shares = weights / weights.sum(axis=-1, keepdims=True)
+    rewards = np.array([REWARD_PER_STEP * fmean(result.readable) for result in judged])
+    gaps = np.array([gap(result) for result in judged])
     # An answer that is much worse already loses nothing by being cut, so its shortness must not offset others' length.
-    z = np.where(y > _REWARD[0], x, np.maximum(x, 0))
-    return np.asarray(weight[:, None] * np.column_stack([np.ones_like(x), y, x, x * x, x * y, z, z * z, z * y]))
-
-
-def _fit(sums: Floats) -> tuple[Floats, Floats, Floats]:
-    """The Reward, its least-squares slope on the gap, and the points that length earned."""
-    _, y, x, xx, xy, z, zz, zy = sums.T / sums.T[0]
-    slope = _slope(xy - x * y, xx - x * x)
+    counted_gaps = np.where(rewards > _REWARD[0], gaps, np.maximum(gaps, 0))
+    slope = _slope(gaps, rewards, shares)
     # Nor may such stubs flatten the line.
-    return y, slope, np.fmax(slope, _slope(zy - z * y, zz - z * z)) * z
+    steeper = np.fmax(slope, _slope(counted_gaps, rewards, shares))
+    return _Fit(reward=shares @ rewards, slope=slope, earned=steeper * (shares @ counted_gaps))
 
 
-def _slope(covariance: Floats, variance: Floats) -> Floats:
+def _slope(x: Floats, y: Floats, shares: Floats) -> Floats:
+    """Of the weighted least-squares line. It is NaN where x does not vary."""
+    mean_x, mean_y = shares @ x, shares @ y
+    covariance = shares @ (x * y) - mean_x * mean_y
+    variance = shares @ (x * x) - mean_x**2
     return covariance / np.where(variance > 1e-12, variance, np.nan)
 
 

@@ -61,8 +61,11 @@ def _ratings(table: PickedTable) -> tuple[Ratings, list[str]]:
             raise InputError(f"{line} gives case {index} a second, different rating from the same rater. {fix}")
     if not ratings:
         raise InputError(f"every rating is empty. {_SCALE}")
-    notes = [f"there is no rating at {listed(blank)}."] * bool(blank)
-    notes += [f"the repeated rating at {listed(repeated)} counts once."] * bool(repeated)
+    notes = []
+    if blank:
+        notes.append(f"there is no rating at {listed(blank)}.")
+    if repeated:
+        notes.append(f"the repeated rating at {listed(repeated)} counts once.")
     # A scale of 0 to 2 or 1 to 5 need not leave the range, and a strong model need not lose, so this is only a doubt.
     numbers = [value for row in table.rows if (value := number(row["rating"])) is not None]
     if numbers and all(rating >= 0 for given in ratings.values() for rating in given.values()):

@@ -83,13 +83,13 @@ def _across(run: Run, other: Run | None, listed: Sequence[Run]) -> Across | None
     ours, theirs = run.info.protocol, other.info.protocol if other else PAPER
     if ours.board == theirs.board:
         return None
-    across = across_boards(ours, theirs, [*listed, run, *filter(None, [other])])
+    across = across_boards(ours, theirs, [*listed, run, other] if other else [*listed, run])
     # Once the paper's judge has retired, its published rows are all that is left to compare with.
     return across if other or across.models else None
 
 
 def _run_notes(run: Run, other: Run | None) -> Iterator[str]:
-    runs = [run, *filter(None, [other])]
+    runs = [run, other] if other else [run]
     if any(one.info.protocol.judge == RECORDED_JUDGE for one in runs):
         yield (
             "This shows how an audit looks and measures no judge: the sample’s replies are recorded and "
