@@ -17,7 +17,7 @@ from leaderboard.creation import images
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.hosting.policy import Policy, Refused
+from leaderboard.hosting.policy import Policy, Refused, Unconfirmed
 from leaderboard.web import rating
 from leaderboard.web.links import Link
 from leaderboard.web.rating import FEATURE
@@ -191,7 +191,11 @@ def test_strangers_fill_a_bounded_room_that_the_owner_can_clear(run, public):
         rate(f"user{number}")
     with pytest.raises(InputError, match="the limit"):
         rate("late")
-    act(public, "rater", "boss", run=run.id, rater="hf:user0", decision="delete")
+    deleting = {"run": run.id, "rater": "hf:user0", "decision": "delete"}
+    with pytest.raises(Unconfirmed, match="Delete all ratings by hf:user0") as asking:
+        act(public, "rater", "boss", **deleting)
+    assert len(list(run.folder.glob("ratings-*"))) == MOST_SHEETS
+    act(public, "rater", "boss", **deleting, confirmed=asking.value.token)
     rate("late")
     rate("boss")
     assert len(list(run.folder.glob("ratings-*"))) == MOST_SHEETS + 1

@@ -6,15 +6,14 @@ from leaderboard.analysis.audit.report import audit_run
 from leaderboard.analysis.audit.sheets import Sheets, stored_ratings
 from leaderboard.charts import audit as charts
 from leaderboard.errors import InputError
-from leaderboard.store.writing import recovered
 from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
 
 def view(visit: Visit) -> Page:
-    run, desk, link = recovered(visit.desk.store, visit.run()), visit.desk, visit.link
-    other = recovered(visit.desk.store, visit.run("against")) if link.asked("against") else None
+    run, desk, link = visit.run(), visit.desk, visit.link
+    other = visit.run("against") if link.asked("against") else None
     sheets, listed = Sheets(desk.store, run).all(), visit.listed_runs()
     ratings, notes = stored_ratings(sheets)
     try:

@@ -1,16 +1,17 @@
 """The blind rating page, and the rules for who rates. Sides are worked out on the server and never leave it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from starlette.responses import Response
 
 from leaderboard.analysis.audit.ratings import ratings_text
-from leaderboard.analysis.audit.sheets import Sheets, model_is_first, stored_ratings, study_cases
+from leaderboard.analysis.audit.sheets import Sheet, Sheets, begun_sheets, model_is_first, stored_ratings, study_cases
 from leaderboard.creation.cases import Case, same_text
 from leaderboard.creation.table import has_images
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.hosting.policy import Refused
+from leaderboard.hosting.policy import Refused, confirm
 from leaderboard.store.names import checked_name
 from leaderboard.store.records import Source
 from leaderboard.store.store import Run
@@ -20,7 +21,6 @@ from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
-_TITLE = "Blind rating"
 # It marks a verified name, so that nobody who signs in inherits the sheet of a typed one.
 _SIGNED_IN = "hf:"
 # By key: the words, and the rating from A's side.
@@ -31,6 +31,30 @@ _CHOICES = {
     "4": ("B is better", -1),
     "5": ("B is much better", -2),
 }
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A half-done sheet, and the address at which its rater carries on."""
+
+    rater: str
+    run: str
+    rated: int
+    total: int
+    address: str
+
+
+def unfinished(visit: Visit) -> list[Unfinished]:
+    """The visitor's. On one's own machine, that is everybody's who typed a name."""
+    desk, public = visit.desk, visit.desk.policy.public
+    if public and not visit.user:
+        return []
+    found = []
+    for run, sheet in begun_sheets(desk.store, f"{_SIGNED_IN}{visit.user}" if public else None):
+        if desk.policy.may_see(visit.user, run) and public == sheet.rater.startswith(_SIGNED_IN):
+            total = len(study_cases(run.results().cases))
+            found.append(Unfinished(sheet.rater, run.id, len(sheet.ratings), total, _address(desk, run, sheet.rater)))
+    return found
 
 
 def view(visit: Visit) -> Page:
@@ -44,8 +68,8 @@ def view(visit: Visit) -> Page:
         link.notes.append(str(error))
         rater = ""
     if not rater or not indexes:
-        link.text("item")
-        return Page(_TITLE, render("rate_start.html", **context))
+        link.asked("item")
+        return _page("rate_start.html", **context)
 
     sheet = sheets.of(rater)
     if not (sheet or desk.policy.owns(visit.user, run)):
@@ -54,20 +78,30 @@ def view(visit: Visit) -> Page:
     done = [index in given for index in indexes]
     context |= {"rater": rater, "done": done, "counted": sheet.counted if sheet else desk.policy.owns(visit.user, run)}
     if all(done) and not link.asked("item"):
-        return Page(_TITLE, render("rate_end.html", item=None, **context))
+        return _page("rate_end.html", item=None, **context)
     item = link.number("item", 1, len(indexes), 1 if all(done) else done.index(False) + 1)
     link.keep("item", item)
     (entry,) = run.entries(indexes[item - 1])
     side = _side(desk.secret, run, rater, entry.index)
-    html = render(
+    answers = (entry.answer, entry.case.baseline) if side == 1 else (entry.case.baseline, entry.answer)
+    return _page(
         "rate_case.html",
         item=item,
         case=_illustrated(desk, run, entry.case),
-        answers=(entry.answer, entry.case.baseline)[::side],
+        answers=answers,
         choices={key: (words, side * rating == given.get(entry.index)) for key, (words, rating) in _CHOICES.items()},
         **context,
     )
-    return Page(_TITLE, html)
+
+
+def _page(template: str, **context: object) -> Page:
+    """The rater's name stays out of the link, so that whoever is sent it rates under their own."""
+    invitation = "Say which of two answers is better, without knowing whose each is."
+    return Page("Blind rating", render(template, **context), description=invitation, private=("rater",))
+
+
+def _address(desk: Desk, run: Run, rater: str, item: str | None = None) -> str:
+    return address(tab="rate", run=run.id, rater=None if desk.policy.public else rater, item=item)
 
 
 def rate(desk: Desk, user: str | None, fields: Mapping[str, str]) -> str:
@@ -80,14 +114,19 @@ def rate(desk: Desk, user: str | None, fields: Mapping[str, str]) -> str:
     rating = _side(desk.secret, run, rater, index) * _CHOICES[fields["choice"]][1]
     given = sheets.rate(rater, index, rating, trusted=desk.policy.owns(user, run)).ratings
     following = (item for item in list(items)[int(fields["item"]) :] if items[item] not in given)
-    return address(tab="rate", run=run.id, rater=None if desk.policy.public else rater, item=next(following, None))
+    return _address(desk, run, rater, next(following, None))
 
 
 def decide(desk: Desk, user: str | None, fields: Mapping[str, str]) -> None:
     """The owner chooses whose ratings count."""
     sheets = Sheets(desk.store, desk.own_run(user, fields["run"]))
+
+    def ask(sheet: Sheet) -> None:
+        question = f"Delete all ratings by {sheet.rater} ({len(sheet.ratings)})? They cannot be brought back."
+        confirm(question, fields["confirmed"])
+
     if fields["decision"] == "delete":
-        sheets.delete(fields["rater"])
+        sheets.delete(fields["rater"], ask)
     elif fields["decision"] in {"count", "leave-out"}:
         sheets.count(fields["rater"], fields["decision"] == "count")
     else:

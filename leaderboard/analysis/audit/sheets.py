@@ -1,6 +1,7 @@
 """The blind study: which cases are rated, on which sides, and each rater's stored sheet."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
@@ -50,8 +51,22 @@ def model_is_first(secret: str, run: Run, rater: str, index: int) -> bool:
 def stored_ratings(sheets: Sequence[Sheet]) -> tuple[Ratings, list[str]]:
     """The ratings that count. Leaving a rater out changes an audit too, so a note says so."""
     ratings = {sheet.rater: sheet.ratings for sheet in sheets if sheet.counted}
-    left_out = len(sheets) - len(ratings)
-    return ratings, [f"Raters whom the run’s owner does not count: {left_out} of {len(sheets)}."] * bool(left_out)
+    if left_out := len(sheets) - len(ratings):
+        return ratings, [f"Raters whom the run’s owner does not count: {left_out} of {len(sheets)}."]
+    return ratings, []
+
+
+def begun_sheets(store: Store, rater: str | None = None) -> list[tuple[Run, Sheet]]:
+    """Those with cases left to rate, of one rater or of all. Each comes with the run in whose folder it lies."""
+    runs = {run.id: run for run in store.scan().runs}
+    begun = []
+    for path in sorted(store.home.glob(f"runs/*/{_file_name(rater) if rater else 'ratings-*.json'}")):
+        if run := runs.get(path.parent.name):
+            with contextlib.suppress(LeaderboardError):
+                sheet = _read(path)
+                if not sheet.ratings.keys() >= set(study_cases(run.results().cases)):
+                    begun.append((run, sheet))
+    return begun
 
 
 class Sheets:
@@ -87,10 +102,13 @@ class Sheets:
         with self._store.lock(_LOCK):
             self._write(replace(self._existing(rater), counted=counted))
 
-    def delete(self, rater: str) -> None:
+    def delete(self, rater: str, ask: Callable[[Sheet], None]) -> None:
+        """`ask` raises an error unless the sheet's loss has been agreed to."""
         with self._store.lock(_LOCK):
-            if self._existing(rater).counted:
+            sheet = self._existing(rater)
+            if sheet.counted:
                 raise InputError("These ratings count in the audit. Leave them out first.")
+            ask(sheet)
             self._paths()[_file_name(rater)].unlink()
 
     def _existing(self, rater: str) -> Sheet:
