@@ -1,58 +1,167 @@
 """Two runs of one board, case by case."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from leaderboard.creation import metrics
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import CaseResult, Metric
 from leaderboard.creation.modes import name_ending
 from leaderboard.errors import InputError
-from leaderboard.stats.intervals import Estimate
+from leaderboard.stats.intervals import Estimate, Interval, Z
 from leaderboard.store.store import Run
+from leaderboard.tables import listed
+
+_RISK = 0.05
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first run's figures minus the second's. `ahead` names the run whose Reward is higher by more than chance."""
+
+    reward: Estimate
+    win_rate: Estimate
+    vfs: Estimate
+    ahead: str | None
+
+    def of(self, metric: Metric) -> Estimate:
+        figure: Estimate = getattr(self, metric)
+        return figure
+
+    def as_json(self) -> dict[str, object]:
+        figures: dict[str, object] = {}
+        for metric in Metric:
+            figure = self.of(metric)
+            figures |= {metric.value: figure.value, f"{metric}_ci": figure.interval and list(figure.interval)}
+        return figures | {"ahead": self.ahead}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`differences` are the first run's figures minus the second's. `cases` come widest gap first."""
+    """`cases` counts those that both runs have a verdict on. A category's `ahead` allows for there being several."""
 
-    differences: Mapping[str, Mapping[Metric, Estimate]]
-    cases: tuple[tuple[CaseResult, CaseResult], ...]
-    sentence: str
+    first: str
+    second: str
+    board: str
+    cases: int
+    overall: Difference
+    categories: Mapping[str, Difference]
+    warnings: tuple[str, ...]
+
+    @property
+    def differences(self) -> dict[str, Difference]:
+        return {OVERALL: self.overall, **self.categories}
+
+    @property
+    def worse(self) -> bool:
+        """Whether the interval of the overall difference in Reward lies wholly below 0."""
+        interval = self.overall.reward.interval
+        return interval is not None and interval[1] < 0
+
+    @property
+    def sentence(self) -> str:
+        gap = self.overall.reward
+        if gap.value is None or gap.interval is None:
+            return "These runs share too few judged cases to compare."
+        low, high = map(_signed, gap.interval)
+        size = (
+            f"{self.first} minus {self.second} is {_signed(gap.value)} Reward points "
+            f"(95% interval {low} to {high}) over {self.cases} shared cases."
+        )
+        if self.overall.ahead:
+            return f"{self.overall.ahead} is ahead: {size} That is unlikely to be chance.{self._by_category()}"
+        return f"{size} Overall, that could be chance.{self._by_category()}"
+
+    def _by_category(self) -> str:
+        if len(self.categories) < 2:
+            return ""
+        leads = []
+        for run in (self.first, self.second):
+            won = {name: gap.reward.value or 0 for name, gap in self.categories.items() if gap.ahead == run}
+            if won:
+                leads.append(f"{run} is ahead in " + listed(f"{name} ({_signed(gap)})" for name, gap in won.items()))
+        found = ", and ".join(leads) or "none differs by more than chance"
+        return f" Allowing for there being {len(self.categories)} categories, {found}."
+
+    def as_json(self) -> dict[str, object]:
+        return vars(self) | {
+            "overall": self.overall.as_json(),
+            "categories": {name: gap.as_json() for name, gap in self.categories.items()},
+            "worse": self.worse,
+            "sentence": self.sentence,
+        }
 
 
 def compare(first: Run, second: Run) -> Comparison:
-    if first.info.protocol.board != second.info.protocol.board:
-        raise InputError("These runs are on different boards, so their scores do not compare. Pick two of one board.")
+    boards = first.info.protocol.board, second.info.protocol.board
+    if boards[0] != boards[1]:
+        raise InputError(
+            f"These runs are on different boards ({listed(boards)}), so their scores do not compare. "
+            "Choose two of one board, or judge one of them again with the other’s judge."
+        )
+    names = distinct_names([first, second])
     ours, theirs = first.results().cases, second.results().cases
-    differences = {
-        name: {metric: metrics.difference(group, theirs, metric) for metric in Metric}
-        for name, group in metrics.by_category(ours).items()
-    }
+
+    def difference(group: Sequence[CaseResult], risk: float) -> Difference:
+        tested = _at_risk(metrics.difference(group, theirs, Metric.REWARD), risk)
+        ahead = None
+        if tested and tested[0] > 0:
+            ahead = names[first.id]
+        elif tested and tested[1] < 0:
+            ahead = names[second.id]
+        figures = {metric.value: metrics.difference(group, theirs, metric) for metric in Metric}
+        return Difference(**figures, ahead=ahead)
+
+    groups = {name: group for name, group in metrics.by_category(ours).items() if name != OVERALL}
+    warnings = [f"{names[run.id]} takes no rank: {run.unranked}." for run in (first, second) if run.unranked]
+    if first.id == second.id:
+        warnings.append("These are one and the same run.")
+    return Comparison(
+        first=names[first.id],
+        second=names[second.id],
+        board=boards[0],
+        cases=len(shared_cases(ours, theirs)),
+        overall=difference(ours, _RISK),
+        categories={name: difference(group, _RISK / len(groups)) for name, group in groups.items()},
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _at_risk(figure: Estimate, risk: float) -> Interval | None:
+    """Its 95% interval, stretched to one that misses with probability `risk`."""
+    if figure.value is None or figure.interval is None:
+        return None
+    stretch = NormalDist().inv_cdf(1 - risk / 2) / Z
+    low, high = (figure.value + stretch * (end - figure.value) for end in figure.interval)
+    return low, high
+
+
+def shared_cases(ours: Sequence[CaseResult], theirs: Sequence[CaseResult]) -> list[tuple[CaseResult, CaseResult]]:
+    """Those that both runs have a verdict on, the widest gap first."""
     others = {result.index: result for result in theirs if result.readable}
     pairs = [(result, others[result.index]) for result in ours if result.readable and result.index in others]
-    pairs.sort(key=lambda pair: -abs((pair[0].verdict or 0) - (pair[1].verdict or 0)))
-    names = distinct_names([first, second])
-    sentence = _sentence(names[first.id], names[second.id], differences[OVERALL][Metric.REWARD], len(pairs))
-    return Comparison(differences, tuple(pairs), sentence)
+    return sorted(pairs, key=lambda pair: -abs((pair[0].verdict or 0) - (pair[1].verdict or 0)))
+
+
+def fittest_first(runs: Iterable[Run]) -> list[Run]:
+    """The order in which runs are offered for comparing: ranked ones by Reward, and only then previews and the like."""
+
+    def place(run: Run) -> tuple[bool, bool, bool, int, float]:
+        reward = run.summary.scores[OVERALL].reward.value or 0
+        return run.info.listing.hidden, bool(run.unranked), not run.summary.complete, -run.info.cases, -reward
+
+    return sorted(runs, key=place)
 
 
 def distinct_names(runs: Iterable[Run]) -> dict[str, str]:
     """By run id. Runs that share a name are told apart by their input, or else by their id."""
     names = {run.id: run.info.name + name_ending(run.info.input_mode) for run in runs}
     counts = Counter(names.values())
-    return {run: name + f" ({run[:6]})" * (counts[name] > 1) for run, name in names.items()}
+    return {run: name if counts[name] == 1 else f"{name} ({run[:6]})" for run, name in names.items()}
 
 
-def _sentence(first: str, second: str, gap: Estimate, cases: int) -> str:
-    if gap.value is None or gap.interval is None:
-        return "These runs share too few judged cases to compare."
-    low, high = gap.interval
-    if gap.value < 0:
-        first, second, low, high = second, first, -high, -low
-    interval = f"{low:.1f} to {high:.1f}".replace("-", "−")
-    size = f"{abs(gap.value):.1f} Reward points (95% interval {interval}) over {cases} shared cases"
-    if low > 0:
-        return f"{first} is ahead of {second} by {size}. The difference is unlikely to be chance."
-    return f"{first} and {second} differ by {size}. That could be chance: these cases do not show which is better."
+def _signed(value: float) -> str:
+    """To the digit, as the table beside the sentence has it."""
+    return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"

@@ -1,0 +1,47 @@
+"""The command that compares two runs."""
+
+from typing import Annotated
+
+import typer
+
+from leaderboard.boards.compare import compare as compare_runs
+from leaderboard.boards.exports import figure_text
+from leaderboard.cli import options
+from leaderboard.cli.terminal import print_json, print_table, say
+from leaderboard.creation.metrics import METRIC_NAMES, Metric
+from leaderboard.errors import GateNotMet, InputError
+from leaderboard.store.store import Store
+
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run’s name, its id or the start of its id.")]
+
+
+def compare(
+    first: RunName,
+    second: RunName,
+    fail_if_worse: Annotated[
+        bool, typer.Option("--fail-if-worse", help="Exit with 3 if the first is worse by more than chance.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show the first run’s scores minus the second’s, paired by case. Spends nothing."""
+    store = Store.current()
+    runs = [store.find(name) for name in (first, second)]
+    comparison = compare_runs(*runs)
+    if as_json:
+        print_json(comparison.as_json())
+    else:
+        rows = [
+            [name, *(figure_text(gap.of(metric)) or "-" for metric in Metric), gap.ahead or ""]
+            for name, gap in comparison.differences.items()
+        ]
+        print(f"{comparison.sentence}\n")
+        print_table([["95% intervals in brackets", *METRIC_NAMES.values(), "Ahead"], *rows], right={1, 2, 3})
+    for warning in comparison.warnings:
+        say(f"Note: {warning}")
+    if fail_if_worse and comparison.overall.reward.interval is None:
+        raise InputError("The runs share too few judged cases to tell whether one is worse. Score more of them.")
+    if fail_if_worse and comparison.worse:
+        raise GateNotMet(f"{comparison.first} is worse than {comparison.second}: the interval lies wholly below 0.")
+
+
+COMMANDS = {"compare": compare}

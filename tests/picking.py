@@ -1,0 +1,51 @@
+"""A table of 120 cases, files of answers that carry their own verdicts, and a judge that reads those."""
+
+import json
+import random
+import re
+
+from tests.runs import CODES
+from tests.standins.judge import default_reply, text_of
+from tests.table_files import jsonl, row
+
+CASES = 120
+TASKS = ["story_continue", "landscape_to_poem", "museum_guide_word_creation", "document_understanding"]
+JUDGE = "gpt-6-luna"
+
+
+def write_table(folder, cases=CASES):
+    path = folder / "table.jsonl"
+    path.write_bytes(jsonl([row(index, task_name=TASKS[index * len(TASKS) // cases]) for index in range(cases)]))
+    return path
+
+
+def verdicts(name, quality, cases=CASES):
+    """They average about `quality`, in verdict steps."""
+    dice = random.Random(name)
+    return [max(-2, min(2, round(dice.gauss(quality, 0.6)))) for _ in range(cases)]
+
+
+def write_candidate(folder, name, given, changes=()):
+    """`given` has a verdict for each case, or None where the judge is to be unreadable."""
+    texts = {index: f"{name} on {index} deserves ({verdict})." for index, verdict in enumerate(given)} | dict(changes)
+    path = folder / f"{name}.jsonl"
+    path.write_text("".join(json.dumps({"index": index, "prediction": text}) + "\n" for index, text in texts.items()))
+    return path
+
+
+def three_candidates(folder):
+    """One is far behind, and the other two take a few waves to tell apart."""
+    qualities = {"early": -1.5, "middle": 0.0, "late": 0.4}
+    return [write_candidate(folder, name, verdicts(name, quality)) for name, quality in qualities.items()]
+
+
+def deserved(body):
+    """A stand-in judge's reply."""
+    text = text_of(body)
+    if "Final Verdict is" not in text:
+        return default_reply(body)
+    found = re.search(r"deserves \((\S+)\)", text)
+    if found[1] == "None":
+        return "I cannot decide."
+    model_first = found.start() < re.search(r"Baseline \d+", text).start()
+    return f"Final Verdict is: [[{CODES[-int(found[1]) if model_first else int(found[1])]}]]"
