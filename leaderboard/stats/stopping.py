@@ -12,7 +12,7 @@ from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 # Less than the 5% that a pick promises, because it is shared only among the rivals that are still in.
 RISK = 0.045
@@ -92,13 +92,6 @@ def _chance_of_passing(z: float, steps: Sequence[float]) -> float:
     at_first = 1 - normal.cdf(z)
     later = z * normal.pdf(z) * sum(step / 2 * math.exp(-0.583 * z * math.sqrt(step)) for step in steps)
     return at_first + later
-
-
-def case_rewards(sums: ArrayLike, counts: ArrayLike) -> Floats:
-    """One value a case, whose mean is the pooled Reward even where some of a case's verdicts are missing."""
-    totals, weights = np.asarray(sums, dtype=float), np.asarray(counts, dtype=float)
-    reward = totals.sum() / weights.sum()
-    return np.asarray(reward + (totals - reward * weights) / weights.mean())
 
 
 def look(rewards: Floats, still_in: Mapping[int, float], waves: tuple[int, ...], within: float) -> Look:

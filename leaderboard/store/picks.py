@@ -15,7 +15,7 @@ from leaderboard.stats.intervals import Estimate
 from leaderboard.stats.stopping import Look
 from leaderboard.store import codec
 from leaderboard.store.protocol import Protocol
-from leaderboard.store.records import FORMAT, Entry, RunInfo
+from leaderboard.store.records import FORMAT, Entry, Listing, RunInfo
 
 _ID = re.compile(r"[0-9a-f]{20}")
 
@@ -42,6 +42,11 @@ class PickInfo:
     @property
     def cases(self) -> int:
         return self.waves[-1]
+
+    @property
+    def listing(self) -> Listing:
+        """A pick is on no board. Whoever has its link sees it."""
+        return Listing(self.name)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Picks the best of several sets of answers, judging only as many cases as that takes."""
