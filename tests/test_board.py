@@ -1,14 +1,11 @@
-import csv
 import dataclasses
-import io
-import json
 
 import pytest
 
 from leaderboard.boards.board import Board, Query, Sort, boards
-from leaderboard.boards.compare import compare
-from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS
+from leaderboard.creation.metrics import Metric
 from leaderboard.creation.table import TableKind
+from leaderboard.store.fronts import Standing, set_standing
 from leaderboard.store.protocol import PAPER
 from leaderboard.store.store import Store
 from tests.runs import store_run
@@ -102,26 +99,60 @@ def test_any_change_of_protocol_leaves_the_papers_board(change):
     assert dataclasses.replace(PAPER, **change).board != "paper"
 
 
-def test_a_comparison_says_whether_the_difference_is_real():
-    low, high = store_run("Low", [-1, 0] * 6), store_run("High", [1, 1] * 5 + [0, 2])
-    near = store_run("Near", [0, -1] * 6)
-    clear = compare(low, high)
-    assert clear.differences["overall"]["reward"].value == -75
-    assert clear.sentence.startswith("High is ahead of Low by 75.0 Reward points")
-    assert [ours.index for ours, _ in clear.cases][:2] == [0, 2]
-    assert "could be chance" in compare(low, near).sentence
+@pytest.mark.parametrize("category", ["overall", "CMU"])
+@pytest.mark.parametrize("sort", ["reward", "vfs"])
+def test_every_published_rank_has_a_range(cli, category, sort):
+    rows = cli("board", "--category", category, "--sort", sort, "--json").json["rows"]
+    assert all(row["approximate_ci"] and row["rank_range"][0] <= row["rank"] <= row["rank_range"][1] for row in rows)
+    assert sum(low < high for low, high in (row["rank_range"] for row in rows)) >= 18
 
 
-def test_exports_keep_text_as_text():
-    name = r"=1+1 | <b>_x_</b> 50% \input{a} ![](http://a.b)"
-    run = store_run(name, [-1] * 12, texts={2: "=SUM(A1)", 3: "@x"})
-    files = {kind: write(board_of(run), Query()) for kind, write in BOARD_FORMATS.items()}
-    (row,) = csv.DictReader(io.StringIO(files["csv"]))
-    assert (row["model"], float(row["reward"])) == ("'" + name, -50)
-    assert json.loads(files["json"])["rows"][0]["model"] == name
-    assert r"=1+1 \| \<b\>\_x\_\</b\> 50% \\input{a} \!\[\](http\://a.b)" in files["md"]
-    assert r"50\% \textbackslash{}input\{a\}" in files["tex"]
-    assert "$-$50.00" in files["tex"]
-    cases = list(csv.DictReader(io.StringIO(RUN_FORMATS["csv"](run))))
-    assert [case["prediction"] for case in cases[2:4]] == ["'=SUM(A1)", "'@x"]
-    assert (cases[0]["verdict_baseline_first"], cases[0]["verdict_model_first"]) == ("-1", "-1")
+def test_a_figure_too_uncertain_for_an_interval_could_take_any_rank():
+    store_run("Good", [2] * 12)
+    rows = board_of(store_run("Bad", [-2] * 12)).rows(Query("story_continue"))
+    assert [(row.rank, row.rank_range, row.score("story_continue").reward.interval) for row in rows] == [
+        (1, (1, 2), None),
+        (2, (1, 2), None),
+    ]
+
+
+@pytest.mark.parametrize("search", ["gpt4o", "GPT 4o", "ｇｐｔ_4o"])
+def test_a_search_ignores_punctuation(search):
+    assert places(Board(PAPER), search=search) == [("GPT-4o-1120", 2), ("GPT-4o-mini", 7)]
+
+
+def test_a_run_with_no_readable_verdict_shows_no_score():
+    (row,) = board_of(store_run("Mute", [None] * 12, texts={0: ""})).rows()
+    assert {row.score(name).of(metric).value for name in row.scores for metric in Metric} == {None}
+
+
+def test_a_task_has_a_board_of_its_own(cli):
+    store_run("Starter", [2, 2, 1] + [-2] * 9)
+    board = store_run("Finisher", [0, 0, 0] + [2] * 9).info.protocol.board
+    rows = cli("board", "--board", board, "--category", "Story continue", "--reference", "--json").json["rows"]
+    assert [(row["model"], row["rank"], row["reward"], row["cases"]) for row in rows] == [
+        ("Starter", 1, pytest.approx(250 / 3), 3),
+        ("Finisher", 2, 0, 3),
+    ]
+    assert "story_continue" in cli("board", "--board", board, "--category", "story_contnue").err
+    assert "has none" in cli("board", "--category", "story_continue").err
+
+
+def test_named_models_keep_their_ranks(cli):
+    rows = cli("board", "--model", "vita 1.5", "--model", "GPT-4o-mini", "--json").json["rows"]
+    assert [(row["model"], row["rank"]) for row in rows] == [("GPT-4o-mini", 7), ("VITA-1.5", 21)]
+    wrong = cli("board", "--model", "GPT-4o")
+    assert (wrong.code, wrong.out, "GPT-4o-mini" in wrong.err) == (2, "", True)
+    other = store_run("Mine", [0] * 12).info.protocol.board
+    assert "reference rows" in cli("board", "--board", other, "--model", "VITA-1.5").err
+
+
+def test_a_closed_board_says_so_and_stays_when_it_has_no_runs(cli):
+    empty = dataclasses.replace(PAPER, judge="next")
+    set_standing(Store.current(), empty, Standing.FRONT)
+    set_standing(Store.current(), PAPER, Standing.CLOSED, empty.board)
+    result = cli("board")
+    assert "This board closed on" in result.out
+    assert f"continues as --board {empty.board}" in result.err
+    assert cli("board", "--board", empty.board, "--json").json["rows"] == []
+    assert cli("board", "--board", empty.board, "--category", "all", "--csv").out.startswith("rank,model")

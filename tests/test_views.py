@@ -16,6 +16,8 @@ from leaderboard.creation.modes import InputMode
 from leaderboard.errors import InputError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
+from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.protocol import PAPER
 from leaderboard.web.export import export_site
 from leaderboard.web.markdown import markdown
 from leaderboard.web.site import Site
@@ -78,12 +80,12 @@ def test_one_models_runs_with_different_inputs_are_told_apart(site):
     board = seeing.info.protocol.board
     (figure,) = figures(show(site, f"board={board}"))
     assert figure["layout"]["yaxis"]["ticktext"] == [
-        "A name that is too long f…",
-        *["A name that is … (generic)"] * 2,
-        "A name that is to… (blind)",
+        "A name that i… for a chart",
+        *["A name that i… for a chart (generic)"] * 2,
+        "A name that i… for a chart (blind)",
     ]
     page = show(site, f"tab=compare&a={blind.id}&b={seeing.id}")["html"]
-    assert f"{name} is ahead of {name} (blind) by 175.0" in page
+    assert f"{name} (blind)</option>" in page
     assert f"{name}, with no visual input" in page
     assert f">{name} (generic) ({described.id[:6]})</option>" in page
     assert [row.input_mode for row in leaderboard.board(board)] == ["vision", "generic", "generic", "blind"]
@@ -101,6 +103,56 @@ def test_the_bars_have_the_intervals_and_the_baseline(site):
     assert figures(show(site, "sort=vfs&category=CMU"))[0]["layout"]["shapes"][0]["x0"] == 9.38
 
 
+def test_a_bar_without_an_interval_has_no_whisker(site):
+    (figure,) = figures(show(site, "search=4o-1120"))
+    assert figure["data"][0]["error_x"]["array"] == figure["data"][0]["error_x"]["arrayminus"] == ["NaN"]
+
+
+@pytest.mark.parametrize("chart", ["bars", "heatmap", "verdicts", "scatter"])
+def test_every_chart_marks_reference_rows_as_not_comparable(site, runs, chart):
+    view = show(site, f"board={runs[1].info.protocol.board}&reference=1&chart={chart}&search=gemini")
+    assert "Gemini-2.0-pro-exp †" in json.dumps(figures(view), ensure_ascii=False)
+    assert "† From the paper’s board, and not comparable. Only rows with a name like gemini." in view["html"]
+
+
+def row_ids(view):
+    return re.findall(r'<tr data-id="([^"]*)"', view["html"])
+
+
+def test_all_categories_sorts_by_any_column_and_shows_the_chosen_metrics(site):
+    view = show(site, "category=all&metrics=vfs&by=CFW")
+    assert row_ids(view)[:2] == ["Doubao-VL", "Gemini-2.0-pro-exp"]
+    assert set(re.findall(r'data-metric="(\w+)"', view["html"])) == {"vfs"}
+    assert len(re.findall(r'data-by="CFW"[^>]* aria-sort="descending"', view["html"])) == view["html"].count(
+        "aria-sort"
+    )
+    assert view["html"].count("aria-sort") == 1
+
+
+def test_ticked_rows_alone_are_kept_and_the_others_listed_while_choosing(site):
+    for address, listed in (("rows=vita-1.5,Doubao-VL,gone", 2), ("rows=vita-1.5,Doubao-VL,gone&choose=1", 21)):
+        view = show(site, address)
+        assert len(row_ids(view)) == listed
+        assert figures(view)[0]["data"][0]["y"] == ["Doubao-VL", "VITA-1.5"]
+        assert "rows=Doubao-VL,VITA-1.5" in view["address"]
+        assert "cannot be shown here" in view["html"]
+
+
+def test_a_row_shows_its_cases_and_the_papers_figure_for_what_it_repeats(site):
+    board = store_run("Again", [1] * 5, repeats="GPT-4o-mini").info.protocol.board
+    page = show(site, f"board={board}&category=all")["html"]
+    for words in ("5 cases", "repeats GPT-4o-mini", "paper: −13.56", "paper: 8.30", "is not comparable"):
+        assert words in page
+
+
+def test_a_closed_board_links_to_the_next(site, runs):
+    following = runs[0].info.protocol
+    set_standing(site.desk.store, following, Standing.FRONT)
+    set_standing(site.desk.store, PAPER, Standing.CLOSED, following.board)
+    assert re.search(f"This board closed on .*board={following.board}", show(site, "tab=leaderboard")["html"])
+    assert "This board closed" not in show(site, f"board={following.board}")["html"]
+
+
 def test_ties_sit_astride_zero(site):
     (figure,) = figures(show(site, "chart=verdicts"))
     ties = next(trace for trace in figure["data"] if trace["name"] == "tie")
@@ -111,13 +163,13 @@ def test_ties_sit_astride_zero(site):
 @pytest.mark.parametrize(
     ("address", "mended", "words"),
     [
-        ("tab=leaderbord&category=cmu", "?tab=leaderboard&category=CMU", "“leaderbord” is not known"),
-        ("sort=winrate", "?tab=leaderboard&sort=win_rate", "Showing “win_rate”"),
+        ("tab=leaderbord&category=cmu", "?tab=leaderboard&board=paper&category=CMU", "“leaderbord” is not known"),
+        ("sort=winrate", "?tab=leaderboard&board=paper&sort=win_rate", "Showing “win_rate”"),
         ("board=gone", "?tab=leaderboard&board=paper", "“gone” is not known"),
-        ("tab=run&run=0123456789abcdef0123", "?tab=leaderboard", "is not here"),
-        ("tab=run&run=../../etc", "?tab=leaderboard", "is not here"),
+        ("tab=run&run=0123456789abcdef0123", "?tab=leaderboard&board=paper", "is not here"),
+        ("tab=run&run=../../etc", "?tab=leaderboard&board=paper", "is not here"),
         ("model=gpt4o-mini", "?tab=model&model=GPT-4o-mini", "Showing “GPT-4o-mini”"),
-        ("catgory=CMU", "?tab=leaderboard", "catgory"),
+        ("catgory=CMU", "?tab=leaderboard&board=paper", "catgory"),
     ],
 )
 def test_a_mistyped_link_opens_the_nearest_view_and_says_so(site, address, mended, words):
@@ -132,21 +184,28 @@ def test_a_cut_off_run_id_and_a_missing_case_are_mended(site, runs):
     assert view["html"].count("instead.") == 2
 
 
-PARTS = ["board", "category", "sort", "reverse", "search", "chart", "against"]
+PARTS = ["board", "category", "sort", "reverse", "search", "chart", "against", "by", "metrics", "rows"]
 PARTS += ["model", "case", "task", "verdict", "order", "show", "b", "judge"]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_no_link_breaks_the_page(site, runs, data):
-    values = st.sampled_from([runs[0].id, runs[1].id, "cases", "manage", "-1", "3"]) | st.text(max_size=12)
+    values = st.sampled_from([runs[0].id, runs[1].id, "cases", "manage", "all", "vfs", "-1", "3"]) | st.text(
+        max_size=12
+    )
     query = data.draw(st.dictionaries(st.sampled_from(PARTS), values, max_size=5))
     query |= {
-        "tab": data.draw(st.sampled_from(["leaderboard", "run", "compare", "model"])),
+        "tab": data.draw(st.sampled_from(["leaderboard", "run", "compare", "model", "correlate"])),
         "run": runs[0].id,
         "a": runs[1].id,
     }
-    assert "<h1>" in site.view(query)["html"]
+    if query["tab"] == "model":
+        query["model"] = "VITA-1.5"
+    # A view that fails falls back to the leaderboard, with a notice.
+    view = site.view(query)
+    assert f"tab={query['tab']}" in view["address"]
+    assert "Showing the leaderboard instead" not in view["html"]
 
 
 @pytest.mark.parametrize(

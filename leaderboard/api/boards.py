@@ -1,10 +1,13 @@
 """Reading the boards."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard.boards.board import pick, query_from, stored_boards
+from leaderboard.boards.query import ALL
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import Score
+from leaderboard.errors import InputError
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.store import Store
 
@@ -19,10 +22,20 @@ class Standing:
     input_mode: str
 
 
-def board(board: str = PAPER_BOARD, *, category: str = OVERALL, sort: str = "reward") -> list[Standing]:
-    """A board's rows, best first."""
-    query = query_from(category, sort)
-    rows = pick(stored_boards(Store.current()), board).rows(query)
+def board(
+    board: str = PAPER_BOARD,
+    *,
+    category: str = OVERALL,
+    sort: str = "reward",
+    reference: bool = False,
+    models: Sequence[str] = (),
+) -> list[Standing]:
+    """A board's rows, best first. `category` may also be a task."""
+    chosen = pick(stored_boards(Store.current()), board)
+    query = query_from(category, sort, chosen, reference=reference, models=models)
+    if query.category == ALL:
+        raise InputError("This function gives one category at a time. Call board_frame for all of them.")
+    rows = chosen.rows(query)
     return [
         Standing(row.model, row.source.value, row.rank, row.rank_range, row.score(query.category), row.input_mode.value)
         for row in rows

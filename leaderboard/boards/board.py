@@ -1,90 +1,32 @@
-"""Boards: the rows of one protocol, ranked, filtered and sorted."""
+"""Boards: the runs of one protocol, and the rows that a view of them shows."""
 
 import dataclasses
-from bisect import bisect_left, bisect_right
+import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from functools import cached_property
 
 from leaderboard import settings
-from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
-from leaderboard.creation.metrics import LIMITS, Metric, Score
-from leaderboard.creation.modes import InputMode
-from leaderboard.creation.published import BASELINE, published_models
+from leaderboard.boards.query import ALL, Query, Sort, plain
+from leaderboard.boards.rows import Row, matches, published_rows, ranked, run_row, sort_rows
+from leaderboard.creation.cases import CATEGORY_NAMES
+from leaderboard.creation.metrics import Metric
 from leaderboard.errors import InputError
+from leaderboard.store.fronts import BoardStates, Closure, board_states
 from leaderboard.store.protocol import PAPER, PAPER_BOARD, Protocol
-from leaderboard.store.records import Source
 from leaderboard.store.store import Run, Store
+from leaderboard.tables import listed, quoted
 
+__all__ = ["Board", "Query", "Row", "Sort", "boards", "pick", "query_from", "sort_rows", "stored_boards"]
 
-class Sort(StrEnum):
-    REWARD = "reward"
-    WIN_RATE = "win_rate"
-    VFS = "vfs"
-    MODEL = "model"
-    OC_SCORE = "oc_score"
-    TOKENS = "tokens"
-
-
-@dataclass(frozen=True)
-class Query:
-    """One view of a board. Filters hide rows; they never change a rank."""
-
-    category: str = OVERALL
-    sort: Sort = Sort.REWARD
-    reverse: bool = False
-    search: str = ""
-    weights: str = ""
-    source: str = ""
-    input_mode: str = ""
-    reference: bool = False
-
-    @property
-    def metric(self) -> Metric:
-        """What the ranks go by: the sorted column if it is a metric, or else Reward."""
-        return Metric(self.sort.value) if self.sort.value in set(Metric) else Metric.REWARD
-
-
-@dataclass(frozen=True)
-class Row:
-    """`id` is a run's id or a published model's name. `unranked` says why a row takes no rank."""
-
-    id: str
-    model: str
-    source: Source
-    scores: Mapping[str, Score]
-    weights: str | None = None
-    oc_score: float | None = None
-    tokens: float | None = None
-    input_mode: InputMode = InputMode.VISION
-    describer: str = ""
-    flagged: bool = False
-    unranked: str | None = None
-    reference: bool = False
-    rank: int | None = None
-    rank_range: tuple[int, int] | None = None
-
-    @property
-    def published(self) -> bool:
-        return self.source is Source.PUBLISHED
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.published and self.model == BASELINE
-
-    def score(self, category: str) -> Score:
-        return self.scores.get(category, Score())
-
-    def value(self, sort: Sort, category: str) -> float | None:
-        if sort in (Sort.OC_SCORE, Sort.TOKENS):
-            return self.oc_score if sort is Sort.OC_SCORE else self.tokens
-        return self.score(category).of(Metric(sort.value)).value
+_UNFILTERED = Query()
 
 
 @dataclass(frozen=True)
 class Board:
     protocol: Protocol
     runs: tuple[Run, ...] = ()
+    closed: Closure | None = None
 
     @property
     def id(self) -> str:
@@ -95,34 +37,65 @@ class Board:
         """Whether the published rows may be shown beside it. A sample never stands beside real results."""
         return self.id != PAPER_BOARD and not self.protocol.is_sample
 
-    def rows(self, query: Query = Query()) -> list[Row]:
-        rows = [_run_row(run) for run in self.runs]
+    @cached_property
+    def tasks(self) -> list[str]:
+        """Those that any run has cases of."""
+        return list(dict.fromkeys(task for run in self.runs for task in run.results().tasks))
+
+    def shows_published(self, query: Query) -> bool:
+        """The paper has no task scores, so a task's board holds runs alone."""
+        return not query.is_task and (self.id == PAPER_BOARD or (query.reference and self.takes_reference))
+
+    def rows(self, query: Query = _UNFILTERED) -> list[Row]:
+        return sort_rows([row for row in ranked(self.all_rows(query), query) if matches(row, query)], query)
+
+    def all_rows(self, query: Query) -> list[Row]:
+        """Before they are ranked, filtered and sorted."""
+        rows = [run_row(run, tasks=query.is_task) for run in self.runs]
+        if query.is_task:
+            return [row for row in rows if query.scope in row.scores]
         if self.id == PAPER_BOARD:
-            rows += published_rows()
-        elif query.reference and self.takes_reference:
-            rows += [dataclasses.replace(row, unranked="reference", reference=True) for row in published_rows()]
-        return sort_rows([row for row in _ranked(rows, query) if _matches(row, query)], query)
+            return rows + published_rows()
+        if self.shows_published(query):
+            return rows + [dataclasses.replace(row, unranked="reference", reference=True) for row in published_rows()]
+        return rows
+
+    def columns(self, query: Query) -> dict[str, list[Metric]]:
+        """The metrics to show in each category. The table of all categories has no column that no row could fill."""
+        if query.category != ALL:
+            return {query.category: list(Metric)}
+        rows = self.all_rows(query)
+
+        def wanted(category: str, metric: Metric) -> bool:
+            is_ranked = (category, metric) == (query.scope, query.metric)
+            return is_ranked or any(row.score(category).of(metric).value is not None for row in rows)
+
+        columns = {name: [metric for metric in query.metrics if wanted(name, metric)] for name in CATEGORY_NAMES}
+        return {name: metrics for name, metrics in columns.items() if metrics}
 
 
-def boards(runs: Iterable[Run], *, public: bool) -> dict[str, Board]:
+def boards(runs: Iterable[Run], *, public: bool, states: BoardStates | None = None) -> dict[str, Board]:
     """The paper's board, then the others. A run gives way to a better or newer one of the same owner and name."""
+    states = states or BoardStates()
     chosen: dict[tuple[object, ...], Run] = {}
     for run in sorted(runs, key=lambda run: (run.unranked is None, run.summary.complete, run.info.created)):
         info = run.info
         if not info.listing.hidden and (info.listing.public or not (public or info.owner)):
             chosen[info.slot, info.name] = run
-    grouped: dict[str, list[Run]] = {PAPER_BOARD: []}
-    for run in sorted(chosen.values(), key=lambda run: (run.info.protocol.is_sample, run.info.protocol.board)):
-        grouped.setdefault(run.info.protocol.board, []).append(run)
-    return {
-        name: Board(PAPER if name == PAPER_BOARD else members[0].info.protocol, tuple(members))
-        for name, members in grouped.items()
-    }
+    protocols = dict(states.protocols)
+    members: dict[str, list[Run]] = {}
+    for run in chosen.values():
+        protocols.setdefault(run.info.protocol.board, run.info.protocol)
+        members.setdefault(run.info.protocol.board, []).append(run)
+    protocols[PAPER_BOARD] = PAPER
+    names = sorted(protocols, key=lambda name: (name != PAPER_BOARD, protocols[name].is_sample, name))
+    return {name: Board(protocols[name], tuple(members.get(name, ())), states.closed.get(name)) for name in names}
 
 
-def stored_boards(store: Store) -> dict[str, Board]:
-    """The boards of the home folder, under the rules that the settings give."""
-    return boards(store.scan().runs, public=settings.public())
+def stored_boards(store: Store, *, public: bool | None = None) -> dict[str, Board]:
+    """The boards of the home folder. Unless `public` says otherwise, under the rules that the settings give."""
+    public = settings.public() if public is None else public
+    return boards(store.scan().runs, public=public, states=board_states(store))
 
 
 def pick(known: Mapping[str, Board], wanted: str) -> Board:
@@ -132,78 +105,66 @@ def pick(known: Mapping[str, Board], wanted: str) -> Board:
     return known[wanted]
 
 
-def query_from(category: str, sort: str) -> Query:
-    categories = {name.lower(): name for name in CATEGORY_NAMES}
-    if category.lower() not in categories:
-        raise InputError(f"There is no category “{category[:40]}”. Pass one of {', '.join(CATEGORY_NAMES)}.")
-    if sort.lower() not in set(Sort):
+def query_from(
+    category: str,
+    sort: str,
+    board: Board | None = None,
+    *,
+    reference: bool = False,
+    models: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+) -> Query:
+    """The view that a command's or a function's arguments ask for. Tasks and models are those of the `board`."""
+    board = board or Board(PAPER)
+    models = [models] if isinstance(models, str) else models
+    if reference and board.protocol.is_sample:
+        raise InputError("A sample is never shown beside real results. Ask for it without the reference rows.")
+    if unknown := [name for name in metrics if name.lower() not in set(Metric)]:
+        raise InputError(f"There is no metric “{unknown[0][:40]}”. Pass one of {', '.join(Metric)}.")
+    shown = tuple(dict.fromkeys(Metric(name.lower()) for name in metrics)) or tuple(Metric)
+    sort = sort.lower() or (Metric.REWARD if Metric.REWARD in shown else shown[0]).value
+    if sort not in set(Sort):
         raise InputError(f"A board cannot be sorted by “{sort[:40]}”. Pass one of {', '.join(Sort)}.")
-    return Query(categories[category.lower()], Sort(sort.lower()))
+    query = Query(_category(board, category), Sort(sort), reference=reference, metrics=shown)
+    if metrics and query.category != ALL:
+        raise InputError("Metrics are chosen for the table of all categories. Pass “all” as the category.")
+    if query.metric not in shown:
+        raise InputError(f"The table cannot be sorted by {sort} without showing it. Add it to the metrics.")
+    return dataclasses.replace(query, ticked=tuple(found for name in models for found in _ids(board, query, name)))
 
 
-def published_rows() -> list[Row]:
-    return [
-        Row(model.name, model.name, Source.PUBLISHED, model.scores, model.weights, model.oc_score, model.tokens)
-        for model in published_models()
-    ]
-
-
-def sort_rows(rows: Sequence[Row], query: Query) -> list[Row]:
-    """Best first, or A to Z. Unknown values come last in both directions, and reference rows after those."""
-    by_name = sorted(rows, key=lambda row: (row.model.casefold(), row.id))
-    if query.sort is Sort.MODEL:
-        return sorted(by_name[::-1] if query.reverse else by_name, key=lambda row: row.reference)
-
-    def key(row: Row) -> tuple[bool, bool, float]:
-        value = row.value(query.sort, query.category)
-        return row.reference, value is None, (value or 0) * (1 if query.reverse else -1)
-
-    return sorted(by_name, key=key)
-
-
-def _run_row(run: Run) -> Row:
-    info = run.info
-    return Row(
-        id=run.id,
-        model=info.name,
-        source=info.source,
-        scores=run.summary.scores,
-        weights=info.listing.weights and info.listing.weights.value,
-        tokens=run.summary.tokens,
-        input_mode=info.input_mode,
-        describer=info.describer,
-        flagged=bool(info.flags) and not info.listing.approved,
-        unranked=run.unranked,
+def _category(board: Board, wanted: str) -> str:
+    categories = [*CATEGORY_NAMES, ALL]
+    if found := next((name for name in categories if name.lower() == wanted.lower()), None):
+        return found
+    tasks = {plain(task): task for task in board.tasks}
+    if wanted in board.tasks or plain(wanted) in tasks:
+        return wanted if wanted in board.tasks else tasks[plain(wanted)]
+    if not tasks:
+        choices = ". Only scored runs have task scores, and this board has none"
+    else:
+        choices = f", or a task such as {listed(_nearest(wanted, board.tasks), last='or')}"
+    raise InputError(
+        f"There is no category or task “{wanted[:60]}” here. Pass one of {', '.join(categories)}{choices}."
     )
 
 
-def _ranked(rows: Sequence[Row], query: Query) -> list[Row]:
-    """Equal figures share a rank. The range counts only the rows whose intervals lie clear of this one's."""
-    figures = {row.id: row.score(query.category).of(query.metric) for row in rows if not row.unranked}
-    values = {name: figure.value for name, figure in figures.items() if figure.value is not None}
-    # A figure that is too uncertain for an interval could lie anywhere. The baseline's Reward is 0 by definition.
-    spans = {name: figures[name].interval or LIMITS[query.metric] for name in values}
-    if query.metric is Metric.REWARD and BASELINE in spans:
-        spans[BASELINE] = (0, 0)
-    ordered = sorted(values.values())
-    lows, highs = (sorted(span[end] for span in spans.values()) for end in (0, 1))
-    count = len(values)
-
-    def place(row: Row) -> Row:
-        if row.id not in values:
-            return row
-        low, high = spans[row.id]
-        allowed = (1 + count - bisect_right(lows, high), count - bisect_left(highs, low))
-        rank = 1 + count - bisect_right(ordered, values[row.id])
-        return dataclasses.replace(row, rank=rank, rank_range=allowed)
-
-    return [place(row) for row in rows]
-
-
-def _matches(row: Row, query: Query) -> bool:
-    return (
-        all(word in row.model.casefold() for word in query.search.casefold().split())
-        and query.weights in ("", row.weights)
-        and query.source in ("", row.source)
-        and query.input_mode in ("", row.input_mode)
+def _ids(board: Board, query: Query, wanted: str) -> list[str]:
+    """The rows that a name or a run's id means. One model's runs with different inputs share their name."""
+    rows = board.all_rows(query)
+    found = [row.id for row in rows if wanted in (row.id, row.model)]
+    found = found or [row.id for row in rows if plain(wanted) and plain(wanted) == plain(row.model)]
+    if found:
+        return found
+    missing = f"No row of the board “{board.id}” is named {quoted(wanted)}."
+    if board.takes_reference and not query.is_task and any(plain(wanted) == plain(r.model) for r in published_rows()):
+        raise InputError(f"{missing} That is a published model: ask for the reference rows too.")
+    names = _nearest(wanted, [row.model for row in rows])
+    raise InputError(
+        f"{missing} Pass another board" + (f", or a name such as {listed(names, last='or')}." if names else ".")
     )
+
+
+def _nearest(wanted: str, names: Iterable[str]) -> list[str]:
+    known = {plain(name): name for name in names}
+    return [known[name] for name in difflib.get_close_matches(plain(wanted[:200]), known, cutoff=0)]

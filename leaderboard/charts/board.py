@@ -4,18 +4,23 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from leaderboard.boards.board import Row
+from leaderboard.boards.board_text import NOT_COMPARABLE
+from leaderboard.boards.query import short_name
+from leaderboard.boards.rows import Row
 from leaderboard.charts import style
-from leaderboard.charts.style import Spec, figure, label
-from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
+from leaderboard.charts.style import Spec, figure, label, labels
+from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric
 from leaderboard.creation.modes import name_ending
 from leaderboard.stats.intervals import Estimate
 
 ROW_HEIGHT = 28
 _LONGEST_LABEL = 26
-_KINDS = {"Published": style.BLUE, "Judged here": style.ORANGE, "Unranked": style.GREY}
-_SYMBOLS = {"Published": "circle", "Judged here": "diamond", "Unranked": "square-open"}
+REFERENCE_MARK = "†"
+UNRANKED_MARK = "*"
+_REFERENCE = f"Published, {NOT_COMPARABLE}"
+_KINDS = {"Published": style.BLUE, "Judged here": style.ORANGE, "Unranked": style.GREY, _REFERENCE: style.SKY}
+_SYMBOLS = {"Published": "circle", "Judged here": "diamond", "Unranked": "square-open", _REFERENCE: "circle-open"}
 _VERDICT_COLOURS = {-2: "#b35806", -1: "#f1a340", 0: "#c3c8d0", 1: "#74add1", 2: "#2166ac"}
 
 
@@ -37,7 +42,7 @@ def heatmap(rows: Sequence[Row], metric: Metric) -> go.Figure:
     digits = 2 if metric is Metric.VFS else 1
     trace = {
         "type": "heatmap",
-        "x": ["Overall" if name == OVERALL else name for name in CATEGORY_NAMES],
+        "x": [short_name(name) for name in CATEGORY_NAMES],
         "y": [_key(row) for row in rows],
         "z": [[one.value for one in line] for line in figures],
         "text": [["" if one.value is None else f"{one.value:.{digits}f}" for one in line] for line in figures],
@@ -81,6 +86,7 @@ def verdict_bars(rows: Sequence[Row], category: str) -> go.Figure:
 def scatter(points: Sequence[tuple[Row, float, float]], x_title: str) -> go.Figure:
     """Reward against something else. The page places the labels and hides those without room; pointing shows any."""
     traces = []
+    short = _labels([row for row, _, _ in points])
     for kind, colour in _KINDS.items():
         if own := [point for point in points if _kind(point[0]) == kind]:
             traces.append(
@@ -90,7 +96,7 @@ def scatter(points: Sequence[tuple[Row, float, float]], x_title: str) -> go.Figu
                     "name": kind,
                     "x": [x for _, x, _ in own],
                     "y": [y for _, _, y in own],
-                    "text": [_name(row, _LONGEST_LABEL) for row, _, _ in own],
+                    "text": [short[row.id] for row, _, _ in own],
                     "hovertext": [f"{_name(row)}<br>{x_title} {x:.2f}, Reward {y:.2f}" for row, x, y in own],
                     "hoverinfo": "text",
                     "textposition": "top center",
@@ -109,8 +115,9 @@ def scatter(points: Sequence[tuple[Row, float, float]], x_title: str) -> go.Figu
 
 
 def error_bars(figures: Sequence[Estimate]) -> Spec:
-    def reach(one: Estimate, end: int) -> float | None:
-        return abs(one.interval[end] - one.value) if one.interval and one.value is not None else None
+    def reach(one: Estimate, end: int) -> float | str:
+        # Plotly reads null as 0, and would draw a whisker of no width.
+        return abs(one.interval[end] - one.value) if one.interval and one.value is not None else "NaN"
 
     return {
         "type": "data",
@@ -122,12 +129,24 @@ def error_bars(figures: Sequence[Estimate]) -> Spec:
 
 
 def _kind(row: Row) -> str:
+    if row.reference:
+        return _REFERENCE
     return "Unranked" if row.unranked else "Published" if row.published else "Judged here"
 
 
-def _name(row: Row, longest: int = 80) -> str:
-    ending = name_ending(row.input_mode)
-    return label(row.model, longest - len(ending)) + ending
+def _name(row: Row) -> str:
+    """In full, for a reader who points at the row."""
+    standing = NOT_COMPARABLE if row.reference else row.unranked
+    return label(row.model) + name_ending(row.input_mode) + (f" ({standing})" if standing else "")
+
+
+def _labels(rows: Sequence[Row]) -> dict[str, str]:
+    """By row id. The caption explains the marks."""
+    short = {}
+    for row, name in zip(rows, labels([row.model for row in rows], _LONGEST_LABEL), strict=True):
+        mark = REFERENCE_MARK if row.reference else UNRANKED_MARK if row.unranked else ""
+        short[row.id] = f"{name}{name_ending(row.input_mode)} {mark}".strip()
+    return short
 
 
 def _key(row: Row) -> str:
@@ -168,7 +187,7 @@ def _by_row(rows: Sequence[Row], traces: list[Spec], top: int = 56, **layout: ob
         "categoryarray": keys,
         "range": [len(rows) - 0.5, -0.5],
         "tickvals": keys,
-        "ticktext": [_name(row, _LONGEST_LABEL) for row in rows],
+        "ticktext": list(_labels(rows).values()),
         "ticklabelstandoff": 6,
         "ticks": "",
         "showgrid": False,

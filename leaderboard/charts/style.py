@@ -5,6 +5,8 @@ Backgrounds are transparent and text has no colour: the page sets it for light o
 
 import html
 import json
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -23,7 +25,24 @@ Spec = dict[str, Any]
 
 def label(text: str, longest: int = 80) -> str:
     """Someone's text as a label. Plotly reads HTML in labels, so it is escaped. Keep it out of `hovertemplate`."""
-    return html.escape(text if len(text) <= longest else text[: longest - 1] + "…", quote=False)
+    if len(text) > longest:
+        # Checkpoints of one model differ at the end, so the middle goes.
+        ending = max((longest - 1) // 2, 1)
+        text = f"{text[: max(longest - 1 - ending, 1)]}…{text[-ending:]}"
+    return html.escape(text, quote=False)
+
+
+def labels(names: Sequence[str], longest: int) -> list[str]:
+    """Short labels. Names that differ keep as much as it takes to tell them apart."""
+    room = dict.fromkeys(names, longest)
+    while True:
+        short = {name: label(name, length) for name, length in room.items()}
+        times = Counter(short.values())
+        alike = [name for name in room if times[short[name]] > 1 and len(name) > room[name]]
+        if not alike:
+            return [short[name] for name in names]
+        for name in alike:
+            room[name] += 2
 
 
 def figure(traces: list[Spec], *, height: int = 360, **layout: Any) -> go.Figure:

@@ -1,42 +1,168 @@
-"""The command that prints a board."""
+"""The commands that print a board, and the paper's other tables."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leaderboard import settings
-from leaderboard.boards.board import boards, pick, query_from
-from leaderboard.boards.exports import BOARD_FORMATS, text_table
+from leaderboard.boards.board import Board, pick, query_from, stored_boards
+from leaderboard.boards.board_text import board_table, provenance
+from leaderboard.boards.correlate import Correlations, correlate
+from leaderboard.boards.exports import board_file
+from leaderboard.boards.latex import document, latex
+from leaderboard.boards.other_scores import read_other_scores
+from leaderboard.boards.paper import PaperTable, pick_paper_table
+from leaderboard.boards.query import Query, Sort
+from leaderboard.boards.text_table import TextTable, markdown
 from leaderboard.cli import options
-from leaderboard.cli.runs import stored_runs
 from leaderboard.cli.terminal import print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.errors import InputError
 from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.store import Store
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")]
+Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX table.")]
+Standalone = Annotated[bool, typer.Option("--standalone", help="Print the LaTeX table as a whole document.")]
 
 
 def board(
     board: Annotated[str, typer.Option(metavar="ID", help="`leaderboard runs` shows each run’s board.")] = PAPER_BOARD,
-    category: Annotated[str, typer.Option(help="overall, LW, CFW, PFW or CMU.")] = OVERALL,
-    sort: Annotated[str, typer.Option(help="reward, vfs or win_rate.")] = "reward",
+    category: Annotated[str, typer.Option(help="overall, LW, CFW, PFW, CMU, all, or a task’s name.")] = OVERALL,
+    sort: Annotated[str, typer.Option(help="reward (the default), vfs or win_rate.")] = "",
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="With --category all, show this metric. Repeat it.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Keep only this model or run. Repeat it.")
+    ] = None,
+    reference: Annotated[
+        bool, typer.Option("--reference", help="Add the published models, unranked, to another judge’s board.")
+    ] = False,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save a chart, as .html, .svg, .png or .pdf.")
+    ] = None,
+    chart: Annotated[str, typer.Option(help="The figure’s kind: bars, heatmap, verdicts or scatter.")] = "",
+    against: Annotated[str, typer.Option(help="The scatter’s x axis: vfs, oc_score or tokens.")] = "",
+    others: Annotated[
+        str | None,
+        typer.Option(
+            "--correlate",
+            metavar="FILE",
+            help="Correlate with other benchmarks: a `model` column and one for each. `oc_score` is built in.",
+        ),
+    ] = None,
     as_json: options.Json = False,
-    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
-    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX table.")] = False,
+    csv: Csv = False,
+    markdown: Markdown = False,
+    latex: Latex = False,
+    standalone: Standalone = False,
 ) -> None:
     """Print a board, best first."""
-    kinds = [kind for kind, asked in {"json": as_json, "csv": csv, "md": markdown, "tex": latex}.items() if asked]
-    if len(kinds) > 1:
-        raise InputError("Several formats were asked for. Pass one.")
-    known = boards(stored_runs(), public=settings.public())
-    chosen, query = pick(known, board), query_from(category, sort)
-    if kinds:
-        sys.stdout.write(BOARD_FORMATS[kinds[0]](chosen, query))
+    kind = _kind(as_json, csv, markdown, latex, standalone)
+    if (chart or against) and (figure is None or others is not None):
+        raise InputError("--chart and --against choose the board’s figure. Pass them with --figure, not --correlate.")
+    store = Store.current()
+    for problem in store.scan().problems:
+        say(f"Skipped: {problem}")
+    known = stored_boards(store)
+    chosen = pick(known, board)
+    query = query_from(category, sort, chosen, reference=reference, models=model or (), metrics=metric or ())
+    if others is not None:
+        _correlate(chosen, query, others, figure, kind)
+        return
+    if figure:
+        _save_chart(chosen, query, figure, chart.lower(), against.lower())
+    if kind in ("json", "csv"):
+        sys.stdout.write(board_file(chosen, query, kind))
     else:
-        header, cells, caption = text_table(chosen, query)
-        print_table([header, *cells], right={2, 3, 4})
-        print(f"\n{caption}")
+        _print_text(board_table(chosen, query), kind)
+    if chosen.closed:
+        successor = f" It continues as --board {chosen.closed.successor}." if chosen.closed.successor else ""
+        say(f"This board is closed, and takes no new runs.{successor}")
     for other in known.values():
         if other is not chosen:
-            say(f"Also: --board {other.id} ({other.protocol.words})")
+            say(f"Also: --board {other.id} ({other.protocol.words}{', closed' if other.closed else ''})")
+
+
+def paper(
+    table: Annotated[str, typer.Argument(help="text-only, descriptions or judge-alignment.")],
+    as_json: options.Json = False,
+    csv: Csv = False,
+    markdown: Markdown = False,
+    latex: Latex = False,
+    standalone: Standalone = False,
+) -> None:
+    """Print one of the paper’s other tables."""
+    _print(pick_paper_table(table), _kind(as_json, csv, markdown, latex, standalone))
+
+
+def _kind(as_json: bool, csv: bool, markdown: bool, latex: bool, standalone: bool) -> str:
+    asked = {"json": as_json, "csv": csv, "md": markdown, "tex": latex and not standalone, "document": standalone}
+    kinds = [kind for kind, wanted in asked.items() if wanted]
+    if len(kinds) > 1:
+        raise InputError("Several formats were asked for. Pass one.")
+    return kinds[0] if kinds else "text"
+
+
+def _print(content: Correlations | PaperTable, kind: str) -> None:
+    if kind in ("json", "csv"):
+        sys.stdout.write(content.json() if kind == "json" else content.csv())
+    else:
+        _print_text(content.table(), kind)
+
+
+def _print_text(table: TextTable, kind: str) -> None:
+    if kind == "text":
+        print_table(table.lines(), right={at for at, heading in enumerate(table.headings) if heading.numeric})
+        print(f"\n{table.caption}{table.narrowing}")
+    else:
+        text = (markdown if kind == "md" else latex)(table).text()
+        sys.stdout.write(document(text) if kind == "document" else text)
+
+
+def _correlate(board: Board, query: Query, file: str, figure: Path | None, kind: str) -> None:
+    others = None if file == Sort.OC_SCORE else read_other_scores(Path(file))
+    found = correlate(board, query, others)
+    for remark in found.remarks():
+        say(remark)
+    if not found.has_result:
+        raise InputError(
+            f"There is nothing to correlate on the board “{board.id}”. Give scores for at least three of its ranked "
+            "models, under the names that it shows."
+        )
+    if figure:
+        from leaderboard.charts.correlation import correlation_heatmap
+
+        _save(correlation_heatmap(found), f"{found.caption} {found.protocol}", figure)
+    _print(found, kind)
+
+
+def _save_chart(board: Board, query: Query, path: Path, kind: str, against: str) -> None:
+    # Plotly is slow to import, and only a figure needs it.
+    from leaderboard.charts.views import AGAINST, CHARTS, board_chart, usual_chart
+
+    kind = kind or ("scatter" if against else usual_chart(query))
+    if kind not in CHARTS:
+        raise InputError(f"There is no chart “{kind[:40]}”. Pass one of {', '.join(CHARTS)}.")
+    if against and (against not in AGAINST or kind != "scatter"):
+        raise InputError(f"--against is for --chart scatter. Pass one of {', '.join(AGAINST)}.")
+    chart = board_chart(board, board.rows(query), query, kind, Sort(against or Sort.VFS))
+    if chart.figure is None:
+        raise InputError(f"{chart.caption} Pass another --chart, --sort or --category.")
+    _save(chart.figure, f"{chart.caption} {provenance(board, query)}", path)
+
+
+def _save(figure: "go.Figure", caption: str, path: Path) -> None:
+    from leaderboard.charts.files import save_figure
+
+    save_figure(figure, caption, path)
+    say(f"Wrote {path}.")
+
+
+COMMANDS = {"paper": paper}

@@ -14,6 +14,7 @@ from leaderboard.creation.cases import OVERALL, Category, task_categories
 from leaderboard.stats.intervals import Estimate, Interval, Z, contributions, mean_interval, pooled_mean, wilson
 
 REWARD_PER_STEP = 50
+UNANSWERED_VERDICT = -2
 VERDICT_NAMES = {2: "much better", 1: "better", 0: "tie", -1: "worse", -2: "much worse"}
 
 

@@ -36,6 +36,10 @@ def published_models() -> tuple[PublishedModel, ...]:
     return tuple(_model(row) for row in paper_table("results"))
 
 
+def published_model(name: str) -> PublishedModel | None:
+    return next((model for model in published_models() if model.name == name), None)
+
+
 def _model(row: dict[str, str]) -> PublishedModel:
     def figure(column: str) -> float | None:
         return float(row[column]) if row[column] else None

@@ -46,12 +46,12 @@ def percentile_interval(draws: ArrayLike, units: int) -> Interval | None:
     values = values[np.isfinite(values)]
     if units < 2 or not values.size:
         return None
-    tail = NormalDist().cdf(-math.sqrt(units / (units - 1)) * _student(units - 1))
+    tail = NormalDist().cdf(-math.sqrt(units / (units - 1)) * student(units - 1))
     low, high = np.quantile(values, [tail, 1 - tail])
     return float(low), float(high)
 
 
-def _student(free: int) -> float:
+def student(free: float) -> float:
     """A series for Student's 97.5% quantile, which spares every command the import of SciPy."""
     return Z + (Z**3 + Z) / (4 * free) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * free**2)
 
@@ -73,7 +73,7 @@ def contributions(sums: NDArray[np.float64], counts: NDArray[np.float64]) -> NDA
 
 
 def mean_interval(values: ArrayLike, limits: Interval) -> Interval | None:
-    """The means that `values` do not rule out, among all distributions within the limits (Owen, 1988)."""
+    """The means that `values` do not rule out, among all distributions within the limits."""
     # Counting equal values saves time, and makes the result independent of their order.
     distinct, times = np.unique(np.asarray(values, dtype=float), return_counts=True)
     units = int(times.sum())
@@ -82,20 +82,20 @@ def mean_interval(values: ArrayLike, limits: Interval) -> Interval | None:
     shares = times / units
     lowest, highest = limits
     span = highest - lowest
-    low = -_upper_end(-distinct, shares, units, -lowest, span)
-    high = _upper_end(distinct, shares, units, highest, span)
+    allowance = student(units - 1) ** 2 / (2 * units)
+    low = -_upper_end(-distinct, shares, allowance, -lowest, span)
+    high = _upper_end(distinct, shares, allowance, highest, span)
     low, high = widen_if_flat(float(shares @ distinct), (low, high), units, limits)
     return informative((max(low, float(lowest)), min(high, float(highest))), limits)
 
 
 def _upper_end(
-    values: NDArray[np.float64], shares: NDArray[np.float64], units: int, limit: float, span: float
+    values: NDArray[np.float64], shares: NDArray[np.float64], allowance: float, limit: float, span: float
 ) -> float:
-    """The largest mean whose likelihood ratio passes Student's test, by the dual form of Honda and Takemura (2010).
+    """The largest mean that loses at most `allowance` of log likelihood a unit, by its dual form.
 
     Each point at or beyond the limit gives an upper bound on it, and the least of those is exact.
     """
-    allowance = _student(units - 1) ** 2 / (2 * units)
     points = max(limit, values.max()) + span * _BEYOND
     mean_log_distance = shares @ np.log(points - values[:, None])
     return float((points - np.exp(mean_log_distance - allowance)).min())
@@ -116,9 +116,9 @@ def informative(interval: Interval, limits: Interval) -> Interval | None:
     return interval if interval[1] - interval[0] <= _WIDEST_SHARE * (limits[1] - limits[0]) else None
 
 
-def wilson(share: float, units: float) -> Interval:
+def wilson(share: float, units: float, quantile: float = Z) -> Interval:
     """Wilson's interval for a share between 0 and 1."""
-    centre = share + Z**2 / (2 * units)
-    half = Z * math.sqrt(share * (1 - share) / units + Z**2 / (4 * units**2))
-    scale = 1 + Z**2 / units
+    centre = share + quantile**2 / (2 * units)
+    half = quantile * math.sqrt(share * (1 - share) / units + quantile**2 / (4 * units**2))
+    scale = 1 + quantile**2 / units
     return (centre - half) / scale, (centre + half) / scale

@@ -1,40 +1,54 @@
 """The Leaderboard tab."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from statistics import fmean
 
-import plotly.graph_objects as go
-
-from leaderboard.boards.board import Board, Query, Row, Sort, published_rows
-from leaderboard.charts import board as charts
+from leaderboard.boards.board import Board
+from leaderboard.boards.board_text import provenance
+from leaderboard.boards.query import ALL, Query, Sort, order_words, scope_name, short_name
+from leaderboard.boards.rows import Row
+from leaderboard.charts.views import AGAINST, CHARTS, board_chart, usual_chart
 from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
-from leaderboard.creation.modes import MODE_NAMES
-from leaderboard.stats.correlation import spearman
+from leaderboard.creation.modes import MODE_NAMES, name_ending
+from leaderboard.creation.table import TableKind
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.records import Source, Weights
+from leaderboard.tables import listed, quoted
 from leaderboard.web.feature import Feature
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page, number, render
 from leaderboard.web.visit import Visit
 
-CHARTS = {"bars": "Ranking", "heatmap": "Categories", "verdicts": "Verdicts", "scatter": "Scatter"}
-AGAINST = {Sort.VFS: "VFS", Sort.OC_SCORE: "OC score", Sort.TOKENS: "Answer length"}
+__all__ = ["AGAINST", "CHARTS", "FEATURE", "board_names", "read_board", "read_view", "view"]
+
 _SOURCES = {Source.PUBLISHED: "Published", Source.JUDGED: "Judged here", Source.IMPORTED: "Self-reported"}
+_TITLES = {TableKind.OFFICIAL: "Creation-MMBench", TableKind.SAMPLE: "Sample board", TableKind.CUSTOM: "Custom table"}
 
 
-@dataclass(frozen=True)
-class Chart:
-    figure: go.Figure | None
-    caption: str
+def board_names(known: Mapping[str, Board]) -> dict[str, str]:
+    """For a list to choose from."""
+    return {name: "Closed. " * bool(board.closed) + board.protocol.words for name, board in known.items()}
+
+
+def read_board(link: Link, known: Mapping[str, Board]) -> Board:
+    """Links that name no board were made when the paper's was the only one to open first."""
+    return known[link.choice("board", known, PAPER_BOARD)]
+
+
+def _category(link: Link, board: Board) -> str:
+    categories = [*CATEGORY_NAMES, ALL]
+    # Listing the tasks reads every run's results.
+    if link.asked("category").lower() not in ["", *map(str.lower, categories)]:
+        categories += board.tasks
+    return link.choice("category", categories, OVERALL)
 
 
 def read_view(link: Link, known: Mapping[str, Board]) -> tuple[Board, Query]:
     """The board and the view of it that the link names."""
-    board = known[link.choice("board", known, PAPER_BOARD)]
-    return board, Query(
-        category=link.choice("category", CATEGORY_NAMES, OVERALL),
+    board = read_board(link, known)
+    query = Query(
+        category=_category(link, board),
         sort=Sort(link.choice("sort", Sort, Sort.REWARD)),
         reverse=link.flag("reverse"),
         search=link.text("search"),
@@ -43,78 +57,90 @@ def read_view(link: Link, known: Mapping[str, Board]) -> tuple[Board, Query]:
         input_mode=link.choice("input", MODE_NAMES),
         reference=link.flag("reference"),
     )
+    if query.category == ALL:
+        metrics = tuple(map(Metric, _some(link, "metrics", list(Metric)))) or tuple(Metric)
+        query = dataclasses.replace(query, metrics=metrics, by=link.choice("by", CATEGORY_NAMES, OVERALL))
+        if query.metric not in metrics:
+            query = dataclasses.replace(query, sort=Sort(metrics[0].value))
+    if link.asked("rows"):
+        # The published models stay ticked while a task's board, which lacks them, is shown.
+        everyone = board.all_rows(Query(reference=query.reference))
+        query = dataclasses.replace(query, ticked=tuple(_some(link, "rows", [row.id for row in everyone])))
+    return board, query
+
+
+def _some(link: Link, name: str, options: Sequence[str]) -> list[str]:
+    """The options that a part of the link lists, in their own order."""
+    asked = {value.lower(): value for value in link.many(name)}
+    chosen = [option for option in options if asked.pop(option.lower(), None)]
+    if asked:
+        link.notes.append(f"This link’s {name} {listed(map(quoted, asked.values()))} cannot be shown here.")
+    if chosen:
+        link.keep(name, ",".join(chosen))
+    else:
+        link.kept.pop(name, None)
+    return chosen
 
 
 def view(visit: Visit) -> Page:
-    known = visit.desk.boards()
-    board, query = read_view(visit.link, known)
+    link, known = visit.link, visit.desk.boards()
+    board, query = read_view(link, known)
     rows = board.rows(query)
-    kind = visit.link.choice("chart", CHARTS, "bars")
-    against = Sort(visit.link.choice("against", AGAINST, Sort.VFS))
-    problems = visit.desk.store.scan().problems
-    policy = visit.desk.policy
-    if policy.public and problems and not policy.is_admin(visit.user):
-        problems = (f"Stored runs that cannot be read are left out: {len(problems)}.",)
+    # While rows are being ticked, the table goes on listing the others.
+    choosing = link.flag("choose")
+    kind = link.choice("chart", CHARTS, usual_chart(query))
+    against = Sort(link.choice("against", AGAINST, Sort.VFS))
+    title = _TITLES[board.protocol.table.kind]
     html = render(
         "board.html",
         visit=visit,
+        title=title,
         board=board,
-        boards={name: other.protocol.words for name, other in known.items()},
+        boards=board_names(known),
         query=query,
-        rows=rows,
-        chart=_chart(board, rows, query, kind, against),
+        categories={name: short_name(name) for name in CATEGORY_NAMES} | {ALL: "All categories"},
+        category_name=scope_name(query.category),
+        columns=board.columns(query),
+        rows=board.rows(dataclasses.replace(query, ticked=())) if choosing and query.ticked else rows,
+        choosing=choosing,
+        chart=board_chart(board, rows, query, kind, against),
+        provenance=provenance(board, query),
         kind=kind,
         kinds=CHARTS,
         against=against,
         againsts=AGAINST,
         sources=_SOURCES,
         has_modes=bool(query.input_mode) or any(run.info.input_mode != "vision" for run in board.runs),
-        problems=() if visit.static else problems,
+        problems=_problems(visit),
     )
-    return Page("Leaderboard", html)
-
-
-def _chart(board: Board, rows: Sequence[Row], query: Query, kind: str, against: Sort) -> Chart:
-    name, category = METRIC_NAMES[query.metric], query.category
-    if kind == "heatmap":
-        return Chart(charts.heatmap(rows, query.metric), f"{name} in each category. An empty cell has no figure.")
-    if kind == "scatter":
-        return _scatter(rows, category, against)
-    if kind == "verdicts":
-        if not any(row.score(category).counts for row in rows):
-            return Chart(None, "The paper gives verdict counts overall, but not for each category.")
-        caption = "The judge’s verdicts against the baseline, where their counts are known."
-        return Chart(charts.verdict_bars(rows, category), caption)
-    if all(row.score(category).of(query.metric).value is None for row in rows):
-        return Chart(None, f"{name} is not published for these models in this category.")
-    figure = charts.ranked_bars(rows, category, query.metric, _baseline(board, query))
-    scope = "overall" if category == OVERALL else f"in {CATEGORY_NAMES[category]}"
-    return Chart(figure, f"{name} {scope}. Whiskers are 95% intervals, where known.")
-
-
-def _baseline(board: Board, query: Query) -> float | None:
-    if query.metric is not Metric.VFS:
-        return 0 if query.metric is Metric.REWARD else None
-    if board.id == PAPER_BOARD:
-        return next(row for row in published_rows() if row.is_baseline).score(query.category).vfs.value
-    scores = [run.summary.scores.get(query.category) for run in board.runs]
-    marks = [score.baseline_vfs for score in scores if score and score.baseline_vfs is not None]
-    return fmean(marks) if marks else None
-
-
-def _scatter(rows: Sequence[Row], category: str, against: Sort) -> Chart:
-    known = [(row, row.value(against, category), row.value(Sort.REWARD, category)) for row in rows]
-    points = [(row, x, y) for row, x, y in known if x is not None and y is not None]
-    if not points:
-        return Chart(None, f"None of these rows has a figure for {AGAINST[against]}.")
-    ranked = [(x, y) for row, x, y in points if not row.unranked]
-    rho = spearman([x for x, _ in ranked], [y for _, y in ranked])
-    interval = " (95% interval {} to {})".format(*map(number, rho.interval)) if rho.interval else ""
-    caption = f"Spearman’s rank correlation is {number(rho.value)}{interval} over {len(ranked)} ranked models."
-    return Chart(
-        charts.scatter(points, AGAINST[against]),
-        "There are too few ranked models for a rank correlation." if rho.value is None else caption,
+    return Page(
+        f"{title}: {scope_name(query.category)} by {METRIC_NAMES[query.metric]}",
+        html,
+        description=f"{order_words(query)} {board.protocol.words}.",
+        highlights=_leaders(rows, query),
+        private=("choose",),
     )
+
+
+def _leaders(rows: Sequence[Row], query: Query) -> list[tuple[str, str]]:
+    leaders = sorted((row for row in rows if row.rank), key=lambda row: row.rank or 0)[:5]
+    signed = query.metric is Metric.REWARD
+    return [
+        (
+            f"{row.rank}. {row.model}{name_ending(row.input_mode)}",
+            number(row.score(query.scope).of(query.metric).value, signed=signed),
+        )
+        for row in leaders
+    ]
+
+
+def _problems(visit: Visit) -> Sequence[str]:
+    problems, policy = visit.desk.store.scan().problems, visit.desk.policy
+    if visit.static:
+        return ()
+    if policy.public and problems and not policy.is_admin(visit.user):
+        return [f"Stored runs that cannot be read are left out: {len(problems)}."]
+    return problems
 
 
 FEATURE = Feature(views={"leaderboard": view})

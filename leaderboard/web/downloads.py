@@ -2,10 +2,12 @@
 
 from starlette.responses import FileResponse, Response
 
-from leaderboard.boards.exports import BOARD_FORMATS, RUN_FORMATS, questions_zip
+from leaderboard.boards.exports import BOARD_PIECES, board_file
+from leaderboard.boards.questions import questions_zip
+from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.creation.answers import template
 from leaderboard.errors import InputError
-from leaderboard.web.attachments import attachment
+from leaderboard.web.attachments import attachment, streamed_attachment
 from leaderboard.web.board import read_view
 from leaderboard.web.feature import Feature
 from leaderboard.web.visit import Visit
@@ -13,16 +15,16 @@ from leaderboard.web.visit import Visit
 
 def _board(visit: Visit, kind: str) -> Response:
     board, query = read_view(visit.link, visit.desk.boards())
-    if kind not in BOARD_FORMATS or visit.link.notes:
+    if kind not in BOARD_PIECES or visit.link.notes:
         raise InputError("This download’s link is out of date. Open the leaderboard and download from there.")
-    return attachment(BOARD_FORMATS[kind](board, query), f"leaderboard-{board.id}-{query.category}.{kind}")
+    return attachment(board_file(board, query, kind), f"leaderboard-{board.id}-{query.category}.{kind}")
 
 
 def _run(visit: Visit, kind: str) -> Response:
     run = visit.desk.run(visit.user, visit.link.asked("run"))
-    if kind not in RUN_FORMATS:
-        raise InputError(f"A run downloads as {', '.join(RUN_FORMATS)}.")
-    return attachment(RUN_FORMATS[kind](run), f"run-{run.id}.{kind}")
+    if kind not in RUN_FILES:
+        raise InputError(f"A run downloads as {', '.join(RUN_FILES)}.")
+    return streamed_attachment(RUN_FILES[kind](run), f"run-{run.id}.{kind}")
 
 
 def _questions(visit: Visit, kind: str) -> Response:

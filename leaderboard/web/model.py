@@ -1,9 +1,14 @@
 """A published model's page, and the page on the paper's other results."""
 
-from leaderboard.creation.published import BASELINE, paper_table, published_models
-from leaderboard.store.protocol import PAPER
+import dataclasses
+
+from leaderboard.boards.paper import PAPER_TABLES
+from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.metrics import METRIC_NAMES, Metric
+from leaderboard.creation.published import BASELINE, published_models
+from leaderboard.store.protocol import PAPER, PAPER_BOARD
 from leaderboard.web.feature import Feature
-from leaderboard.web.page import Page, render
+from leaderboard.web.page import Page, number, render
 from leaderboard.web.visit import NotHere, Visit
 
 
@@ -12,19 +17,31 @@ def view(visit: Visit) -> Page:
     model = models.get(visit.link.choice("model", models))
     if model is None:
         raise NotHere(f"This link’s model “{visit.link.asked('model')}” is not among the published ones.")
+    text_only = PAPER_TABLES["text_only"]
+    table = text_only.table()
+    own = {key: cells for key, cells in table.rows.items() if cells[0].text.lower() == model.name.lower()}
     html = render(
         "model.html",
         model=model,
         protocol=PAPER,
         is_baseline=model.name == BASELINE,
-        text_only=[row for row in paper_table("text_only") if row["vlm"].lower() == model.name.lower()],
+        text_only=dataclasses.replace(table, rows=own),
+        text_only_method=text_only.method,
     )
-    return Page(model.name, html)
+    rank = next(row.rank for row in visit.desk.boards()[PAPER_BOARD].rows() if row.id == model.name)
+    score = model.scores[OVERALL]
+    figures = {
+        name: number(score.of(metric).value, signed=metric is Metric.REWARD)
+        for metric, name in METRIC_NAMES.items()
+        if score.of(metric).value is not None
+    }
+    description = f"Reward {figures['Reward']} and rank {rank} on Creation-MMBench, as published. {PAPER.words}."
+    return Page(model.name, html, description=description, highlights=[*figures.items(), ("Rank", str(rank))])
 
 
 def about(visit: Visit) -> Page:
-    tables = {name: paper_table(name) for name in ("text_only", "descriptions", "judge_alignment")}
-    return Page("About", render("about.html", **tables))
+    description = "What Creation-MMBench measures, how its metrics are defined, and the paper’s other results."
+    return Page("About", render("about.html", tables=PAPER_TABLES), description=description)
 
 
 FEATURE = Feature(views={"model": view, "about": about})

@@ -1,0 +1,84 @@
+"""Results as pandas DataFrames. Unknown figures are NaN."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leaderboard.boards.board import pick, query_from, stored_boards
+from leaderboard.boards.correlate import CORRELATION_COLUMNS, correlate
+from leaderboard.boards.exports import flat_columns, flat_row
+from leaderboard.boards.other_scores import read_other_scores
+from leaderboard.boards.paper import pick_paper_table
+from leaderboard.boards.query import ALL
+from leaderboard.boards.run_files import outcomes
+from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.metrics import Metric
+from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from leaderboard.api.scoring import Result
+
+__all__ = ["board_frame", "correlation_frame", "judgments_frame", "paper_frame"]
+
+# Named, so that a column keeps its type when none of its values is known.
+_FIGURES = [name for metric in Metric for name in (metric.value, f"{metric}_low", f"{metric}_high", f"paper_{metric}")]
+_BOARD_TYPES = dict.fromkeys([*_FIGURES, "oc_score", "tokens"], "float64")
+_BOARD_TYPES |= dict.fromkeys(["rank", "rank_low", "rank_high", "cases"], "Int64")
+
+
+def board_frame(
+    board: str = PAPER_BOARD,
+    *,
+    category: str = ALL,
+    sort: str = "reward",
+    reference: bool = False,
+    models: Sequence[str] = (),
+) -> "pd.DataFrame":
+    """A row for each model and category, "overall" first, ranked within each. `category` may be one, or a task."""
+    chosen = pick(stored_boards(Store.current()), board)
+    asked = query_from(category, sort, chosen, reference=reference, models=models)
+    queries = [dataclasses.replace(asked, category=name) for name in chosen.columns(asked)]
+    lines = [flat_row(chosen, query, row) for query in queries for row in chosen.rows(query)]
+    return _frame(lines, flat_columns(chosen, queries[0])).astype(_BOARD_TYPES)
+
+
+def judgments_frame(run: "str | Result") -> "pd.DataFrame":
+    """A row for each case and order of a run: its id, its name or what `score` returned.
+
+    `50 * frame.verdict.mean()` is its Reward, and `frame.vfs.mean()` its VFS.
+    """
+    found = Store.current().find(run if isinstance(run, str) else run.run)
+    lines = [
+        facts | {"order": order.value} | vars(outcome)
+        for facts, orders in outcomes(found)
+        for order, outcome in orders.items()
+    ]
+    return _frame(lines).astype(dict.fromkeys(["verdict", "vfs", "baseline_vfs"], "float64"))
+
+
+def paper_frame(table: str) -> "pd.DataFrame":
+    """One of the paper's other tables: "text_only", "descriptions" or "judge_alignment"."""
+    return _frame(pick_paper_table(table).records())
+
+
+def correlation_frame(
+    file: str | Path | None = None, *, board: str = PAPER_BOARD, category: str = OVERALL
+) -> "pd.DataFrame":
+    """A row for each of the file's benchmarks and each metric. `attrs["unmatched"]` lists the names left out."""
+    chosen = pick(stored_boards(Store.current()), board)
+    found = correlate(chosen, query_from(category, "reward", chosen), read_other_scores(Path(file)) if file else None)
+    figures = dict.fromkeys(["spearman", "spearman_low", "spearman_high", "r_squared"], "float64")
+    frame = _frame([cell.line() for cell in found.cells], CORRELATION_COLUMNS).astype(figures)
+    frame.attrs = {"unmatched": list(found.unmatched), "missing": list(found.missing), "notes": list(found.notes)}
+    return frame
+
+
+def _frame(lines: Sequence[object], columns: list[str] | None = None) -> "pd.DataFrame":
+    # Importing pandas takes longer than most commands do.
+    import pandas as pd
+
+    return pd.DataFrame(list(lines), columns=columns)

@@ -1,0 +1,111 @@
+"""A view of a board as a table to read, with a caption that says all that it rests on."""
+
+from leaderboard.boards.board import Board
+from leaderboard.boards.query import ALL, SORT_NAMES, Query, Sort, narrowing_words, order_words, short_name
+from leaderboard.boards.rows import Row
+from leaderboard.boards.text_table import Heading, TextCell, TextTable
+from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
+from leaderboard.creation.metrics import METRIC_NAMES, Metric
+from leaderboard.creation.modes import InputMode
+from leaderboard.stats.intervals import Estimate
+from leaderboard.store.protocol import PAPER_BOARD
+from leaderboard.store.records import Source
+
+NOT_COMPARABLE = "not comparable"
+_CREDIT = "Published rows: Fang et al., Creation-MMBench, ICCV 2025. Their intervals are approximate."
+_OTHER_DIGITS = {Sort.OC_SCORE: 1, Sort.TOKENS: 0}
+
+
+def board_table(board: Board, query: Query) -> TextTable:
+    """The table of all categories has room for only one column of intervals, and for no column of sources."""
+    wide = query.category == ALL
+    columns = [(category, metric) for category, metrics in board.columns(query).items() for metric in metrics]
+    headings = [Heading("Rank"), Heading("Model", numeric=False)]
+    headings += [Heading(METRIC_NAMES[metric], short_name(category) if wide else "") for category, metric in columns]
+    if query.sort in _OTHER_DIGITS:
+        headings.append(Heading(SORT_NAMES[query.sort]))
+    if not wide:
+        headings.append(Heading("Source", numeric=False))
+
+    def cells(row: Row) -> list[TextCell]:
+        notes = ", ".join(_notes(row, query))
+        line = [TextCell(_rank(row)), TextCell(row.model, f"({notes})" if wide and notes else "")]
+        line += [_figure(row, query, category, metric) for category, metric in columns]
+        if query.sort in _OTHER_DIGITS:
+            value = row.value(query.sort, query.scope)
+            line.append(TextCell("-" if value is None else f"{value:.{_OTHER_DIGITS[query.sort]}f}"))
+        if not wide:
+            line.append(TextCell(notes))
+        return line
+
+    rows = {row.id: cells(row) for row in board.rows(query)}
+    best = "Bold marks the highest figure among the ranked rows shown, which need not be a clear lead."
+    return TextTable(headings, rows, _caption(board, query), narrowing_words(query), best)
+
+
+def figure_text(figure: Estimate) -> str:
+    return "" if figure.value is None else f"{figure.value:.2f} {_interval(figure)}".strip()
+
+
+def provenance(board: Board, query: Query) -> str:
+    """What any table or figure from this board must say about where its numbers come from."""
+    sentences = [f"{board.protocol.words}."]
+    if board.closed:
+        sentences.append(f"This board closed on {board.closed.at.date()}.")
+    if board.shows_published(query):
+        sentences.append(_CREDIT)
+        if board.id != PAPER_BOARD:
+            sentences.append(f"They were scored under the paper’s protocol, and are {NOT_COMPARABLE} with the others.")
+    return " ".join(sentences)
+
+
+def _caption(board: Board, query: Query) -> str:
+    sentences = [order_words(query), provenance(board, query)]
+    sentences.append("Brackets hold 95% intervals, and parentheses the ranks that they allow.")
+    if query.category == ALL:
+        named = [f"{name}: {CATEGORY_NAMES[name]}" for name in board.columns(query) if name != OVERALL]
+        if named:
+            sentences.append(f"{'; '.join(named)}.")
+        if board.shows_published(query) and Metric.WIN_RATE in query.metrics:
+            sentences.append("Win rates by category were not published.")
+    if board.id != PAPER_BOARD and any(row.repeats for row in board.all_rows(query)):
+        sentences.append(f"A figure from the paper was scored under its protocol, and is {NOT_COMPARABLE}.")
+    if query.sort is Sort.TOKENS:
+        sentences.append("Length is the mean number of tokens in an answer, estimated for runs.")
+    return " ".join(sentences)
+
+
+def _rank(row: Row) -> str:
+    if row.rank is None:
+        return "-"
+    low, high = row.rank_range or (row.rank, row.rank)
+    return f"{row.rank} ({low}-{high})" if low < high else str(row.rank)
+
+
+def _figure(row: Row, query: Query, category: str, metric: Metric) -> TextCell:
+    figure, wide = row.score(category).of(metric), query.category == ALL
+    if figure.value is None:
+        return TextCell("not published" if row.published and not wide else "-")
+    has_room = not wide or (category, metric) == (query.scope, query.metric)
+    merit = None if row.unranked else round(figure.value, 2)
+    return TextCell(f"{figure.value:.2f}", _interval(figure) if has_room else "", merit)
+
+
+def _interval(figure: Estimate) -> str:
+    return "[{:.1f}, {:.1f}]".format(*figure.interval) if figure.interval else ""
+
+
+def _notes(row: Row, query: Query) -> list[str]:
+    """What sets a row apart. Beside a name, that a row is published goes without saying."""
+    wide = query.category == ALL
+    notes = [
+        "" if wide and row.source is not Source.JUDGED else row.source.value,
+        f"reference, {NOT_COMPARABLE}" if row.reference else row.unranked,
+        row.cases_words(OVERALL if wide else query.category),
+        "" if row.input_mode is InputMode.VISION else f"input: {row.input_mode}",
+        "flagged" if row.flagged else "",
+        f"served by {' and '.join(row.served)}" if row.served else "",
+    ]
+    if row.repeats and (paper := row.paper_score(query.scope).of(query.metric).value) is not None:
+        notes.append(f"{row.repeats.name} in the paper: {paper:.2f}".replace(": -", ": −"))
+    return [note for note in notes if note]

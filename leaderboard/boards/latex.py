@@ -1,0 +1,117 @@
+"""A table in LaTeX. It is plain ASCII and needs only booktabs, so that any engine compiles it whatever the names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from leaderboard.boards.pieces import Contender, Pieces
+from leaderboard.boards.text_table import Heading, TextCell, TextTable
+
+_SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a line's end, a bracket or a star would be read as an option of it.
+    "[": "{[}",
+    "*": "{*}",
+    '"': "''",
+    "`": "{`}",
+    "‘": "{`}",
+    "’": "'",
+    "“": "{``}",
+    "”": "''",
+    "–": "--",
+    "—": "---",
+    "−": "$-$",
+    "×": r"$\times$",
+    "·": r"$\cdot$",
+    "²": "$^2$",
+}
+_LETTERS = {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ı": "i"}
+_SYMBOLS |= {letter: f"\\{name}{{}}" for letter, name in _LETTERS.items()}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+_SYMBOLS |= {letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικλμνξπρστφχψω", _GREEK.split(), strict=True)}
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
+
+_START = r"""% Needs \usepackage{booktabs}. With graphicx too, a wide table is scaled to fit.
+\begin{table*}
+\centering\small\setlength{\tabcolsep}{4pt}
+\providecommand{\resizebox}[3]{#3}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+"""
+_DOCUMENT = r"""\documentclass{article}
+\usepackage{booktabs,graphicx}
+\usepackage[margin=15mm]{geometry}
+\pagestyle{empty}
+\begin{document}
+"""
+
+
+def latex(table: TextTable) -> Pieces:
+    alignment = "".join("r" if heading.numeric else "l" for heading in table.headings)
+    header = " & ".join(escape(heading.name) for heading in table.headings)
+    head = f"{_START}\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{_groups(table)}{header} \\\\\n\\midrule\n"
+    caption = escape(f"{table.caption} {table.best}".strip()) + table.narrowing
+    tail = f"\\bottomrule\n\\end{{tabular}}}}\n\\caption{{{caption}}}\n\\end{{table*}}\n"
+    return Pieces(head, {name: _row(table.headings, cells) for name, cells in table.rows.items()}, tail=tail)
+
+
+def document(table: str) -> str:
+    """A whole document around a table, to compile as it is."""
+    return f"{_DOCUMENT}{table}\\end{{document}}\n"
+
+
+def escape(text: str) -> str:
+    written = "".join(map(_character, unicodedata.normalize("NFC", " ".join(text.split()))))
+    return re.sub("-(?=-)", "-{}", written) if "--" in text else written
+
+
+def _character(character: str) -> str:
+    if character in _SYMBOLS:
+        return _SYMBOLS[character]
+    if character.isascii() and character.isprintable():
+        return character
+    letter, *marks = list(unicodedata.normalize("NFD", character))
+    if letter.isascii() and letter.isalpha() and all(mark in _ACCENTS for mark in marks):
+        for mark in marks:
+            letter = f"\\{_ACCENTS[mark]}{{{letter}}}"
+        return letter
+    # The standard fonts lack it. Its code point at least keeps two names apart.
+    return f"{{[}}U+{ord(character):04X}]"
+
+
+def _groups(table: TextTable) -> str:
+    """The line above the header, if there are groups, with a rule under each."""
+    cells, rules, first = [], [], 1
+    for group, members in table.groups():
+        count = len(members)
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
+        if group:
+            rules.append(rf"\cmidrule(lr){{{first}-{first + count - 1}}}")
+        first += count
+    return f"{' & '.join(cells)} \\\\\n{' '.join(rules)}\n" if rules else ""
+
+
+def _row(headings: Sequence[Heading], cells: Sequence[TextCell]) -> list[str | Contender]:
+    pieces: list[str | Contender] = []
+    for heading, cell in zip(headings, cells, strict=True):
+        write = _figures if heading.numeric else escape
+        text = write(cell.text)
+        if cell.merit is None:
+            pieces.append(text)
+        else:
+            pieces.append(Contender(heading.words, cell.merit, text, rf"\textbf{{{text}}}"))
+        if cell.detail:
+            pieces.append(rf" {{\scriptsize {write(cell.detail)}}}")
+        pieces.append(" & ")
+    return [*pieces[:-1], " \\\\\n"]
+
+
+def _figures(text: str) -> str:
+    """A hyphen is a minus sign where it starts a number, and otherwise a dash."""
+    return re.sub(r"(?<!\d)-(?=\d)|(-)", lambda found: "--" if found[1] else "$-$", text)

@@ -1,0 +1,92 @@
+"""A run's answers and judgments, as files that are written a case at a time."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from leaderboard.creation.metrics import UNANSWERED_VERDICT
+from leaderboard.creation.prompts import Order, Question
+from leaderboard.store.derive import Judgment, judgments
+from leaderboard.store.records import Entry
+from leaderboard.store.store import Run
+from leaderboard.tables import csv_text
+
+
+def csv_line(row: Iterable[object]) -> str:
+    return csv_text([], [row]).removeprefix("\n")
+
+
+@dataclass(frozen=True)
+class OrderOutcome:
+    """What one order of one case adds to the scores, and the replies that it was read from."""
+
+    verdict: int | None = None
+    preference_judgment: str | None = None
+    vfs: float | None = None
+    baseline_vfs: float | None = None
+    factuality_judgment: str | None = None
+
+
+def outcomes(run: Run) -> Iterator[tuple[dict[str, object], dict[Order, OrderOutcome]]]:
+    """Each case's facts, with its outcomes. A damaged run fails at once, before any of a file is written."""
+    entries, replies, orders = run.entries(), run.replies(), run.info.protocol.orders
+
+    def judged(entry: Entry) -> dict[Order, OrderOutcome]:
+        if not entry.answer:
+            vfs = None if entry.case.factuality_criteria is None else 0.0
+            return dict.fromkeys(orders, OrderOutcome(UNANSWERED_VERDICT, vfs=vfs))
+        found = {(one.call.question, one.call.order): one for one in judgments(entry, replies)}
+        return {
+            order: _outcome(found.get((Question.PREFERENCE, order)), found.get((Question.FACTUALITY, order)))
+            for order in orders
+        }
+
+    return ((_facts(run, entry), judged(entry)) for entry in entries)
+
+
+def _outcome(preference: Judgment | None, factuality: Judgment | None) -> OrderOutcome:
+    def text(found: Judgment | None) -> str | None:
+        return found.record.reply.text if found and found.record else None
+
+    vfs, baseline_vfs = (factuality and factuality.scores) or (None, None)
+    return OrderOutcome(
+        preference.verdict if preference else None, text(preference), vfs, baseline_vfs, text(factuality)
+    )
+
+
+def _facts(run: Run, entry: Entry) -> dict[str, object]:
+    case = entry.case
+    return {
+        "index": case.index,
+        "task_name": case.task,
+        "category": case.category and case.category.value,
+        "question": case.question,
+        "prediction": entry.answer,
+        "baseline": case.baseline,
+        "input_mode": run.info.input_mode.value,
+        "describer": run.info.describer,
+        "protocol": run.info.protocol.words,
+        "answered": bool(entry.answer),
+    }
+
+
+def run_rows(run: Run) -> Iterator[dict[str, object]]:
+    """One row a case, all with the same keys: the answer as it was judged, and each order's outcome."""
+    return (
+        facts | {f"{name}_{order}": value for order, one in orders.items() for name, value in vars(one).items()}
+        for facts, orders in outcomes(run)
+    )
+
+
+def _csv(rows: Iterator[dict[str, object]]) -> Iterator[str]:
+    for at, row in enumerate(rows):
+        if not at:
+            yield csv_line(row)
+        yield csv_line(row.values())
+
+
+RUN_FILES: dict[str, Callable[[Run], Iterator[str]]] = {
+    "jsonl": lambda run: (json.dumps(row) + "\n" for row in run_rows(run)),
+    "csv": lambda run: _csv(run_rows(run)),
+    "json": lambda run: iter([json.dumps(run.as_json(), indent=2, ensure_ascii=False) + "\n"]),
+}

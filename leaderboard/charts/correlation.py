@@ -1,0 +1,45 @@
+"""Other benchmarks against a board's figures."""
+
+import plotly.graph_objects as go
+
+from leaderboard.boards.correlate import Correlation, Correlations
+from leaderboard.charts import style
+
+_ROW_HEIGHT = 58
+_TOP = 44
+
+
+def correlation_heatmap(correlations: Correlations) -> go.Figure:
+    """A row for each benchmark, coloured by Spearman's correlation."""
+    lines: dict[str, list[Correlation]] = {}
+    for cell in correlations.cells:
+        lines.setdefault(cell.benchmark, []).append(cell)
+    trace = {
+        "type": "heatmap",
+        "x": [cell.figure for cell in next(iter(lines.values()))],
+        "z": [[cell.spearman.value for cell in line] for line in lines.values()],
+        "text": [[_words(cell) for cell in line] for line in lines.values()],
+        "texttemplate": "%{text}",
+        "hoverinfo": "none",
+        "colorscale": style.DIVERGING,
+        "zmin": -1,
+        "zmax": 1,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    bare = {"showgrid": False, "zeroline": False, "ticks": ""}
+    names = {"tickvals": list(range(len(lines))), "ticktext": style.labels(list(lines), 22), "ticklabelstandoff": 6}
+    return style.figure(
+        [trace],
+        height=_TOP + 8 + _ROW_HEIGHT * len(lines),
+        margin={"l": 8, "r": 8, "t": _TOP, "b": 8},
+        xaxis={"side": "top", **bare},
+        yaxis={"range": [len(lines) - 0.5, -0.5], **names, **bare},
+    )
+
+
+def _words(cell: Correlation) -> str:
+    if cell.spearman.value is None:
+        return f"{cell.models} models"
+    return f"<b>ρ {cell.spearman.value:.2f}</b><br>R² {cell.r_squared:.2f}<br>{cell.models} models".replace("-", "−")
