@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from leaderboard.api.crebench import load_pairs, score_reward_model
     from leaderboard.api.scoring import check, import_scores, score
 
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LeaderboardError",

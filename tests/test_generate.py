@@ -216,7 +216,10 @@ def test_replies_that_fall_short_are_named(generate, server, out, cases):
     server.fault, server.calls = None, 0
     assert (generate().json["empty"], server.calls) == ([3, 4, 5], 0)
     done = generate("--retry-failed")
-    assert (server.calls, done.json["empty"], done.json["refused"], done.json["cut_off"]) == (4, [], [], [1, 6])
+    assert (server.calls, done.json["empty"], done.json["refused"], done.json["cut_off"]) == (3, [4], [], [1, 4, 6])
+    done = generate("--max-tokens", 8000)
+    assert (server.calls, done.json["empty"], done.json["cut_off"]) == (5, [], [6])
+    assert [body["max_tokens"] for body in server.requests[-2:]] == [8000, 8000]
 
 
 def test_no_file_is_written_when_nothing_is_answered(generate, server, out):

@@ -130,7 +130,7 @@ def failing(status, message, headers=None, **fields):
         (400, "Invalid content type. image_url is only supported by certain models.", FaultKind.FATAL, "vision"),
         (400, "judge is not a multimodal model", FaultKind.FATAL, "vision"),
         (400, "Model does not support images.", FaultKind.FATAL, "vision"),
-        (500, "image input is not supported - hint: provide the mmproj", FaultKind.FATAL, "vision"),
+        (500, "image input is not supported - hint: provide the mmproj", FaultKind.BROKEN, "vision"),
         (404, "No endpoints found that support image input", FaultKind.FATAL, "vision"),
         (403, "Country not supported", FaultKind.FATAL, "denied"),
         (308, "", FaultKind.FATAL, "redirects"),
@@ -139,7 +139,7 @@ def failing(status, message, headers=None, **fields):
         (
             400,
             "'max_tokens' is too large: 4096. This model's maximum context length is 8192",
-            FaultKind.TOO_LONG,
+            FaultKind.NO_ROOM,
             "8192",
         ),
         (400, "At most 4 image(s) may be provided in one request.", FaultKind.TOO_LONG, "At most 4"),
@@ -236,5 +236,5 @@ def test_any_body_is_a_reply_or_a_fault_without_the_key(body, status):
 
 @given(st.text(st.characters()), st.text())
 def test_any_text_arrives_unchanged(text, model):
-    body = json.loads(wire.encode(Request("k", text), model, Dialect()))
-    assert (body["model"], body["messages"][0]["content"]) == (model, json.loads(json.dumps(text)))
+    body = json.loads(wire.encode(Request("k", text), Endpoint(model), Dialect()))
+    assert (body["model"], body["messages"][0]["content"]) == (model.strip(), json.loads(json.dumps(text)))

@@ -8,13 +8,17 @@ from collections import Counter
 import pytest
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.llm import Cap, Endpoint, Finish, Outcome, Price, Request, batch, batch_pending, pacing, send
+from leaderboard.llm import Cap, Endpoint, Finish, Journal, Outcome, Price, Request, batch, pacing, send
 from tests.standins.judge import DROP, QUICK, Response, StandIn, error, text_of
 
 KEY = "sk-proj-Zx81mQ04aaBBccDDeeFF9977"
 DONE = Outcome(None, 0)
 PRICE = Price(2.5, 10)
 REQUESTS = [Request(f"{number:032x}", str(number)) for number in range(20)]
+
+
+def batch_pending(folder):
+    return bool(Journal(folder).entries())
 
 
 @pytest.fixture

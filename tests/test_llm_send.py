@@ -183,7 +183,7 @@ def test_requests_that_always_fail_are_left_unanswered_alone(judge, response):
         (error(429, "You exceeded your current quota.", code="insufficient_quota"), "Add credit", 2),
         (Response(404, "<title>Not Found</title>"), "Check the base URL", 4),
         (Response(307, "", {"Location": "/elsewhere"}), "redirects", 2),
-        (error(400, "No.", code="context_length_exceeded"), "higher limits", 11),
+        (error(400, "No.", code="context_length_exceeded"), "context length", 11),
         (error(400, "No.", code="content_filter"), "content filter", 11),
         (error(400, "'temperature' is not supported."), "temperature", 13),
         (error(500), "Every call is failing", 25),

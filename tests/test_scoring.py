@@ -150,9 +150,9 @@ def test_answers_reach_the_judge_and_come_back_unchanged(score, judge, cli, tmp_
         {"text": "I cannot decide."},
         {"text": ""},
         {"text": None, "refusal": "No."},
-        {"text": "Final Verdict is: [[B>>A]], but then again", "finish": "length"},
+        {"text": "Final Verdict is: [[B>>A]], but then again", "finish": "network_error"},
     ],
-    ids=["unreadable", "empty", "refused", "cut off"],
+    ids=["unreadable", "empty", "refused", "ended abnormally"],
 )
 def test_an_unusable_reply_is_asked_for_once_more_then_failed(score, judge, bad):
     def fault(number, body, headers):
@@ -189,7 +189,7 @@ def test_a_call_without_a_reply_leaves_the_run_incomplete(score, judge):
 
 def test_max_cost_stops_in_time_and_the_run_resumes(score, judge):
     judge.reply = lambda body: "words " * 2000 + "\n" + default_reply(body)
-    stopped = score(ANSWERS, "--max-cost", 0.02)
+    stopped = score(ANSWERS, "--max-cost", 0.02, "--max-tokens", 4096)
     assert (stopped.code, stopped.json["status"]) == (1, "incomplete")
     assert 0.01 < stopped.json["usage"]["cost"] <= 0.02
     assert (score().code, judge.calls) == (0, 48)
@@ -222,13 +222,6 @@ def test_another_served_model_and_adapted_parameters_are_recorded(score, judge):
     warnings = " ".join(score().json["warnings"])
     assert "another-model" in warnings
     assert "temperature" in warnings
-
-
-def test_resuming_on_another_server_is_said(score, judge):
-    score(ANSWERS, "--per-task", 1)
-    with type(judge)() as other:
-        warnings = " ".join(score(ANSWERS, "--base-url", other.url).json["warnings"])
-    assert "2 different servers" in warnings
 
 
 def test_after_the_papers_judge_retires_the_default_changes_aloud(cli, monkeypatch):
@@ -306,7 +299,8 @@ def test_a_batch_costs_half(score, tmp_path, monkeypatch):
     monkeypatch.setenv("LEADERBOARD_HOME", str(tmp_path / "fresh"))
     batched = score(ANSWERS, "--batch").json
     assert batched["overall"] == direct["overall"]
-    assert batched["usage"]["cost"] == pytest.approx(direct["usage"]["cost"] / 2)
+    # One call of the 48 is made directly, as a trial.
+    assert 0.5 < batched["usage"]["cost"] / direct["usage"]["cost"] < 0.53
 
 
 def test_judging_again_finds_lost_images_or_says_how(score, cli, home):

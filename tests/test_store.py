@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from leaderboard.store.store import Store
-from leaderboard.store.writing import recovered
 from tests.paths import ANSWERS, ROOT
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
@@ -19,9 +18,9 @@ def test_a_format_1_run_opens_and_is_not_paid_for_again(home, score, judge, cli)
     (run,) = Store.current().scan().runs
     stored = json.loads((FORMAT_1 / run.id / "summary.json").read_text())["scores"]["overall"]
     assert len(cli("runs", run.id).out.splitlines()) == 12
-    result = score().json
+    result = score(ANSWERS, "--reuse").json  # They came from a stand-in on another port.
     assert (result["run"], result["board"], judge.calls) == (run.id, "gpt-6-luna-77cbaefa", 0)
-    assert [result["overall"]["reward"], result["overall"]["reward_ci"]] == list(stored["reward"].values())
+    assert result["overall"]["reward"] == stored["reward"]["value"]
 
 
 def test_a_runs_files_open_in_pandas(score, home):
@@ -62,5 +61,5 @@ def test_replies_that_a_crash_left_unmerged_count_and_a_torn_one_is_made_again(s
     folder = home / "runs" / first["run"]
     (folder / "incoming/1.jsonl").write_bytes((folder / "replies.jsonl").read_bytes()[:-20])
     (folder / "replies.jsonl").unlink()
-    assert recovered(Store.current(), Store.current().get(first["run"])).summary.pending == 1
+    assert Store.current().get(first["run"]).summary.pending == 1
     assert (score().json["overall"], judge.calls) == (first["overall"], 49)

@@ -9,7 +9,11 @@ from leaderboard.llm import Reply
 
 @dataclass(frozen=True)
 class Record:
-    """A line of replies.jsonl. `final` is false while an unreadable reply still has its second try to come."""
+    """A line of replies.jsonl. `final` is false while an unreadable reply still has its second try to come.
+
+    `server` is the host that answered and `path` the place on it, which the first release did not record. `at` is in
+    seconds since 1970. With `prompt_cut`, the server read only a part of the request.
+    """
 
     key: str
     attempt: int
@@ -17,6 +21,10 @@ class Record:
     final: bool = True
     reused: bool = False
     server: str = ""
+    path: str | None = None
+    at: float = 0.0
+    sponsored: bool = False
+    prompt_cut: bool = False
 
 
 # Each request's records, oldest first, by its key.

@@ -1,18 +1,24 @@
 """What the loop needs of the place where a job's replies are kept. The store provides it."""
 
 from collections.abc import Collection
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 from filelock import BaseFileLock
 
 from leaderboard.calls.records import Record, Replies
+from leaderboard.calls.terms import Terms
 
 
 class Writer(Protocol):
     def add(self, record: Record) -> None:
-        """Returns once the record would survive the death of the process."""
+        """Returns once the record would survive the death of the process, or `trouble` has something to say."""
+
+    def trouble(self) -> str | None:
+        """Why more records might not be stored."""
+
+    def close(self) -> None:
+        """Finish writing what was added. More can be added later."""
 
 
 class Shelf(Protocol):
@@ -25,9 +31,17 @@ class Shelf(Protocol):
 
     def busy(self) -> bool: ...
 
-    def read(self, keys: Collection[str] | None = None) -> Replies: ...
+    def stored(self, keys: Collection[str] | None = None) -> Replies:
+        """Every reply, whether it counts or not."""
 
-    def writing(self) -> AbstractContextManager[Writer]: ...
+    def read(self, keys: Collection[str] | None = None) -> Replies:
+        """The replies that count under the stored terms."""
+
+    def terms(self) -> Terms: ...
+
+    def keep_terms(self, terms: Terms) -> None: ...
+
+    def writer(self) -> Writer: ...
 
     def merge(self) -> None:
         """Tidy what was written into one file."""

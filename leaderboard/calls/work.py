@@ -9,7 +9,9 @@ from leaderboard.calls.money import preset_price
 from leaderboard.calls.options import CallOptions
 from leaderboard.calls.records import Record, Replies
 from leaderboard.calls.shelf import Shelf
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
+
+_PLAIN_REPLY = 500
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,9 @@ class Work:
     requests: Mapping[str, llm.Request]
     usable: Callable[[str, llm.Reply], bool]
     second_try: bool = True
-    # An assumption for the estimate, and shown as one.
-    reply_tokens: int = 500
+    # An assumption for the estimate, and shown as one. A preset adds its reasoning.
+    reply_tokens: int = _PLAIN_REPLY
+    only_reasoning: Callable[[str], bool] = lambda text: False
 
     @property
     def endpoint(self) -> llm.Endpoint:
@@ -39,40 +42,59 @@ class Work:
 
     @property
     def max_tokens(self) -> int:
-        return self.options.max_tokens or llm.OUTPUT_TOKENS
+        return self.options.max_tokens or usual_max_tokens(self.model)
+
+    @property
+    def likely_reply_tokens(self) -> int:
+        preset = llm.find_preset(self.model)
+        reasoning = preset.reply_tokens - _PLAIN_REPLY if preset and self.options.reasoning_effort != "none" else 0
+        return min(self.reply_tokens + reasoning, self.max_tokens)
 
     def check_cap(self) -> None:
         if self.options.max_cost is not None and self.price is None:
-            raise InputError(f"A cost limit needs a price, and that of {self.model} is not known. Pass --price IN,OUT.")
+            remedy = Remedy(
+                "Pass --price IN,OUT.",
+                "Leave the limit empty, or list the model with its price in LEADERBOARD_JUDGES.",
+                "Leave the limit empty.",
+            )
+            raise InputError(f"A cost limit needs a price, and that of {self.model} is not known.", remedy)
 
     def check(self) -> None:
         """Refuse calls that are bound to fail, before anything is stored or sent."""
         self.check_cap()
         self.endpoint.check()
         preset = llm.find_preset(self.model)
-        if preset and preset.retired() and self.endpoint.base_url is None:
+        if preset and preset.retired() and self.endpoint.at_openai:
             raise InputError(f"OpenAI retired {preset.model} on {preset.retires}. Choose another model.")
 
     def outstanding(self, replies: Replies, keys: Collection[str]) -> tuple[list[llm.Request], list[llm.Request]]:
-        """The requests to send, and the failed ones that only `retry_failed` would send."""
+        """The requests to send, and those that have failed and are left so."""
         pending: list[llm.Request] = []
         failed: list[llm.Request] = []
         for key in keys:
             records = replies.get(key, ())
-            if not self.answered(records):
-                request = dataclasses.replace(self.requests[key], max_tokens=self.max_tokens)
-                (failed if records and records[-1].final else pending).append(request)
-        return (pending + failed, []) if self.options.retry_failed else (pending, failed)
+            if not records or self._worth_asking_again(records):
+                pending.append(self._as_sent(key))
+            elif not self.answered(records):
+                failed.append(self._as_sent(key))
+        return pending, failed
 
     def answered(self, records: Sequence[Record]) -> bool:
         return any(self.usable(record.key, record.reply) for record in records)
 
-    def borrowable(self, own: Replies, keys: Collection[str]) -> Replies:
-        """Replies that the owner's other jobs have paid for and this one lacks."""
-        missing = {key for key in keys if not (own.get(key) and own[key][-1].final)}
-        found: Replies = {}
-        for lender in self.shelf.lenders(missing):
-            for key, records in lender.read(missing).items():
-                if len(records) > len(found.get(key) or own.get(key, ())):
-                    found[key] = [dataclasses.replace(record, reused=True) for record in records]
-        return found
+    def _worth_asking_again(self, records: Sequence[Record]) -> bool:
+        last = records[-1]
+        if last.reply.finish is llm.Finish.CUT_OFF:
+            # With no more room it would be cut at the same place.
+            wanted = self.options.max_tokens or self.options.retry_failed
+            return not last.final or (bool(wanted) and self.max_tokens > last.reply.max_tokens)
+        return not self.answered(records) and (self.options.retry_failed or not last.final)
+
+    def _as_sent(self, key: str) -> llm.Request:
+        effort = self.options.reasoning_effort
+        return dataclasses.replace(self.requests[key], max_tokens=self.max_tokens, reasoning_effort=effort)
+
+
+def usual_max_tokens(model: str) -> int:
+    preset = llm.find_preset(model)
+    return preset.max_tokens if preset else llm.OUTPUT_TOKENS

@@ -23,6 +23,7 @@ def _run(args: Sequence[str] | None) -> None:
     # Loading takes long enough for a Ctrl-C to fall in it.
     from leaderboard.cli.commands import build
     from leaderboard.cli.terminal import say
+    from leaderboard.store.store import Store
 
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
@@ -42,3 +43,5 @@ def _run(args: Sequence[str] | None) -> None:
     except SystemExit as ending:
         # Typer turns Ctrl-C into 130.
         sys.exit(1 if ending.code == 130 else ending.code)
+    finally:
+        Store.current().keep_derived()

@@ -3,10 +3,11 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from leaderboard import cli
+from leaderboard import __version__, cli
 from leaderboard.cli import audit, boards, crebench, deploy, generate, rejudge, runs, scoring, serving
 from leaderboard.cli.groups import spreading_groups
 
@@ -29,6 +30,20 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"leaderboard {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Holds the options that come before a command."""
+
+
 def build() -> typer.Typer:
     # Typer's own tracebacks print local variables, and a key could be among them.
     app = typer.Typer(
@@ -37,6 +52,7 @@ def build() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_top)
     commands = dict(_COMMANDS)
     for module in pkgutil.iter_modules(cli.__path__, "leaderboard.cli."):
         commands |= getattr(importlib.import_module(module.name), "COMMANDS", {})

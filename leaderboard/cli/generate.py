@@ -1,6 +1,5 @@
 """The commands that ask a model under test."""
 
-import dataclasses
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from leaderboard import llm, settings
+from leaderboard import settings
 from leaderboard.calls import Quote, collect, quote
 from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
@@ -34,9 +33,6 @@ Checkpoint = Annotated[
     str | None,
     Option(metavar="LABEL", help="Start fresh for new weights behind the same name. The same label resumes."),
 ]
-MaxTokens = Annotated[
-    int, Option(min=1, max=llm.OUTPUT_TOKENS, metavar="N", help="The output limit. A lower one departs from the paper.")
-]
 Input = Annotated[
     InputMode | None, Option("--input", help="What the model is shown. Default: vision, or the descriptions’ kind.")
 ]
@@ -57,14 +53,13 @@ def generate(
     dataset: options.Dataset = None,
     per_task: options.PerTask = None,
     checkpoint: Checkpoint = None,
-    max_tokens: MaxTokens = llm.OUTPUT_TOKENS,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Get a model’s answers, in a file that `score` accepts. The same command resumes."""
     _check_input(mode, descriptions, describer)
     server = model_server(model, base_url)
-    asked = _model(server, checkpoint, max_tokens, calls)
+    asked = _model(server, checkpoint, calls)
     check_output(output, _inputs(dataset, descriptions))
     table, cases = _cases(dataset, per_task, full_size=not descriptions and mode is not InputMode.BLIND)
     shown = read_descriptions(descriptions, table, cases, mode, describer) if descriptions else mode or InputMode.VISION
@@ -82,13 +77,12 @@ def describe(
     dataset: options.Dataset = None,
     per_task: options.PerTask = None,
     checkpoint: Checkpoint = None,
-    max_tokens: MaxTokens = llm.OUTPUT_TOKENS,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Have a vision model describe the images once, for any model to answer from. The same command resumes."""
     server = model_server(model, base_url)
-    asked = _model(server, checkpoint, max_tokens, calls)
+    asked = _model(server, checkpoint, calls)
     check_output(output, _inputs(dataset))
     table, cases = _cases(dataset, per_task, full_size=True)
     job = describing(asked, cases, InputMode(kind))
@@ -111,9 +105,9 @@ def _check_input(mode: InputMode | None, descriptions: Path | None, describer: s
         raise InputError(f"There is no file {descriptions}. Check the path.")
 
 
-def _model(server: ModelServer, checkpoint: str | None, max_tokens: int, calls: options.CallFlags) -> Model:
+def _model(server: ModelServer, checkpoint: str | None, calls: options.CallFlags) -> Model:
     label = "" if checkpoint is None else checked_name(checkpoint, "checkpoint’s label")
-    how = dataclasses.replace(server.reached_with(calls.options()), max_tokens=max_tokens)
+    how = server.reached_with(calls.options())
     return Model(server.endpoint.model, how, label)
 
 
@@ -132,9 +126,9 @@ def _carry_out(job: Generation, table: Table, output: Path, server: ModelServer,
     """Returns only if the file was written."""
     check_replaceable(output, job)
     needed = quote(job.work(Store.current()))
-    if needed.pending:
+    if needed.needs_server:
         server.check()
-    notes = [*table.warnings, *job.notes]
+    notes = [*table.warnings, *job.notes, *needed.notes]
     say(_plan_words(job, table, needed, notes))
     if output.exists():
         say(f"Output: {output} exists, and is replaced once every call has a reply.")
@@ -161,7 +155,7 @@ def _carry_out(job: Generation, table: Table, output: Path, server: ModelServer,
 
 
 def _plan_words(job: Generation, table: Table, needed: Quote, notes: list[str]) -> str:
-    paid = needed.total - len(needed.pending)
+    paid = needed.total - len(needed.pending) - needed.waiting
     answers = job.product is Product.ANSWER
     what = f"answers with {input_words(job.mode, job.describer)}" if answers else MODE_NAMES[job.mode]
     lines = [

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leaderboard.calls import CallOptions, parse_price
+from leaderboard.calls import EFFORTS, CallOptions, parse_price
 from leaderboard.creation.prompts import AUTO
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.store.records import Listing
@@ -34,6 +34,13 @@ Price = Annotated[str | None, Option(metavar="IN,OUT", help="Dollars for a milli
 MaxCost = Annotated[float | None, Option(min=0, metavar="USD", help="Stop before this command spends more.")]
 Batch = Annotated[bool, Option("--batch", help="Use OpenAI’s Batch API: half the price, within 24 hours.")]
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Pay to ask again where the reply was unusable.")]
+MaxTokens = Annotated[
+    int | None,
+    Option(metavar="N", help="The output limit, reasoning included. Default: the preset’s, or the paper’s 4,096."),
+]
+Effort = Annotated[str | None, Option(metavar="E", help=f"{', '.join(EFFORTS)}. Default: the model’s own.")]
+Reuse = Annotated[bool, Option("--reuse", help="Also use stored replies that another server gave.")]
+Fresh = Annotated[bool, Option("--fresh", help="Ask everything again. The old replies are kept, but do not count.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Spend without asking.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -47,6 +54,10 @@ class CallFlags:
     max_cost: MaxCost = None
     batch: Batch = False
     retry_failed: RetryFailed = False
+    max_tokens: MaxTokens = None
+    reasoning_effort: Effort = None
+    reuse: Reuse = False
+    fresh: Fresh = False
 
     def options(self, base_url: str | None = None) -> CallOptions:
         given = dataclasses.asdict(self)

@@ -9,13 +9,15 @@ from leaderboard.cli import options
 from leaderboard.cli.reports import plan_words, print_run, say_outcome
 from leaderboard.cli.spending import agree, controlled
 from leaderboard.cli.terminal import Meter, print_json, say
+from leaderboard.creation.cases import OVERALL
+from leaderboard.errors import GateNotMet, InputError, LeaderboardError
 from leaderboard.judging.importing import import_run
-from leaderboard.judging.judge import judge_run
+from leaderboard.judging.judge import failure_advice, judge_run
 from leaderboard.judging.options import UNNAMED, ScoreOptions
 from leaderboard.judging.plan import Plan, plan_file
 from leaderboard.judging.sample import score_sample
 from leaderboard.store.records import Listing, Weights
-from leaderboard.store.store import Store
+from leaderboard.store.store import Run, Store
 
 File = Annotated[Path, typer.Argument(help="The model’s answers: xlsx, TSV, CSV, JSON, JSONL or Parquet.")]
 WeightsOption = Annotated[Weights | None, typer.Option(help="For the board’s filter.")]
@@ -42,10 +44,15 @@ def score(
     weights: WeightsOption = None,
     url: Url = "",
     repeats: Repeats = "",
+    fail_under: Annotated[
+        float | None, typer.Option(metavar="REWARD", help="Exit with 3 if the overall Reward is lower.")
+    ] = None,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Have a judge score a model’s answers against the baseline. The same command resumes."""
+    if fail_under is not None and not -100 <= fail_under <= 100:
+        raise InputError("--fail-under takes a Reward, from -100 to 100. Correct it.")
     plan = _plan(file, judging.options(Listing(name, weights, url, repeats=repeats), calls))
     say(plan_words(plan))
     agree([plan.quote], yes)
@@ -53,13 +60,24 @@ def score(
         run = judge_run(plan, controls)
     if as_json:
         print_json(run.as_json())
-    else:
+    elif run.scored:
         print_run(run)
     say_outcome(run)
     if not run.summary.complete:
         raise typer.Exit(1)
-    if run.summary.unreadable and not calls.retry_failed:
-        say("Pass --retry-failed to pay for the failed calls again.")
+    if run.summary.unreadable:
+        say(failure_advice(plan, run))
+    if not run.scored:
+        raise LeaderboardError("The judge gave no readable verdict, so there is no score.")
+    if fail_under is not None:
+        _gate(run, fail_under)
+
+
+def _gate(run: Run, least: float) -> None:
+    if not run.readable_enough:
+        raise LeaderboardError("Too many calls failed for the Reward to be held against --fail-under.")
+    if (reward := run.summary.scores[OVERALL].reward.value) is not None and reward < least:
+        raise GateNotMet(f"The Reward, {reward:.2f}, is under {least:g}.")
 
 
 def import_scores(

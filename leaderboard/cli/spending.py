@@ -28,11 +28,12 @@ def agree(quotes: Sequence[Quote], yes: bool, server: str = "") -> None:
     """Returns if there is nothing to pay, or the user agrees to pay it. `server` says more than the host's name."""
     for quote in quotes:
         quote.work.check_cap()
-    if paying := [quote.work for quote in quotes if quote.pending]:
+    if paying := [quote.work for quote in quotes if quote.needs_server]:
         for work in paying:
             work.check()
         say(f"Server: {server or ', '.join(dict.fromkeys(work.endpoint.host for work in paying))}")
-        confirm_spending(yes)
+        if any(quote.pending for quote in quotes):
+            confirm_spending(yes)
 
 
 @contextlib.contextmanager

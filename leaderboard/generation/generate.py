@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from leaderboard import llm, settings
 from leaderboard.calls import CallOptions, Work
+from leaderboard.calls.work import usual_max_tokens
 from leaderboard.creation import images
 from leaderboard.creation.answers import clean_answer
 from leaderboard.creation.cases import Case
@@ -40,14 +41,16 @@ class Model:
 
     @property
     def max_tokens(self) -> int:
-        return self.options.max_tokens or llm.OUTPUT_TOKENS
+        return self.options.max_tokens or usual_max_tokens(self.served_as)
 
     @property
     def name(self) -> str:
         return f"{self.endpoint.model} ({self.checkpoint})" if self.checkpoint else self.endpoint.model
 
     def request(self, text: str, shown: Sequence[str] = ()) -> llm.Request:
-        key = digest(text, shown, self.max_tokens)
+        # More room than the paper's changes only the answers that were cut off, so the others keep their key.
+        effort = [self.options.reasoning_effort] if self.options.reasoning_effort else []
+        key = digest(text, shown, min(self.max_tokens, llm.OUTPUT_TOKENS), *effort)
         return llm.Request(key, text, tuple(map(images.full_size, shown)), "high")
 
 
@@ -78,7 +81,7 @@ class Generation:
 
 def failed(reply: llm.Reply) -> bool:
     """A reply that was cut off is no failure: asking again would cut it at the same place."""
-    return reply.finish is llm.Finish.REFUSED or not clean_answer(reply.text)
+    return reply.finish in {llm.Finish.REFUSED, llm.Finish.BROKEN} or not clean_answer(reply.text)
 
 
 def answering(model: Model, cases: Sequence[Case], shown: InputMode | Descriptions) -> Generation:

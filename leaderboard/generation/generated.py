@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaderboard import llm
-from leaderboard.calls import Collected, Usage, usage
+from leaderboard.calls import Collected, Usage
 from leaderboard.creation.answers import MAX_ANSWER_CHARS, clean_answer
 from leaderboard.creation.cases import Case
 from leaderboard.creation.wording import cases_named
@@ -19,7 +19,7 @@ from leaderboard.generation.generate import Generation, Model, Product, failed
 from leaderboard.tables import Column, listed, read_table, whole_number
 
 _COLUMNS = {Product.ANSWER: "prediction", Product.DESCRIPTION: "description"}
-_WORST_FIRST = (llm.Finish.TOO_LONG, llm.Finish.REFUSED, llm.Finish.CUT_OFF, llm.Finish.STOP)
+_WORST_FIRST = (llm.Finish.TOO_LONG, llm.Finish.REFUSED, llm.Finish.BROKEN, llm.Finish.CUT_OFF, llm.Finish.STOP)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Generated:
 
     @property
     def usage(self) -> Usage:
-        return usage(self.collected.replies)
+        return self.collected.usage
 
     @property
     def departures(self) -> list[str]:
@@ -68,18 +68,25 @@ class Generated:
         product, asked = self.job.product, self.job.model.endpoint.model
         answers = product is Product.ANSWER
         if cases := self.finished(llm.Finish.CUT_OFF):
-            yield f"The {product} was cut off at the output limit in {cases_named(cases)}. It is kept as far as it got."
+            yield (
+                f"The {product} was cut off at the output limit in {cases_named(cases)}. It is kept as far as it got. "
+                "A higher --max-tokens asks again for those alone."
+            )
+        if cases := self.finished(llm.Finish.BROKEN):
+            yield f"The server ended the {product} abnormally in {cases_named(cases)}. --retry-failed asks again."
         if cases := self.finished(llm.Finish.REFUSED):
             kept = " Whatever the model said is kept as its answer." if answers else ""
             yield f"The model or its server refused in {cases_named(cases)}.{kept}"
         if cases := self.finished(llm.Finish.TOO_LONG):
             yield f"The request was too long for the server in {cases_named(cases)}. Raise the server’s limits."
+        last = [records[-1].reply for records in self.collected.replies.values()]
+        if reasons := sorted({reply.reason.rstrip(".") for reply in last} - {""}):
+            yield f"The server said: {listed(reasons, limit=2)}."
         if self.empty:
             effect = "Such a case scores as much worse" if answers else "`generate` needs one for each: write it in"
             yield f"There is no {product} in {cases_named(self.empty)}. {effect}, unless --retry-failed gets one."
         if self.departures:
             yield f"This departs from the paper’s settings: {'; '.join(self.departures)}."
-        last = (records[-1].reply for records in self.collected.replies.values())
         served = sorted({reply.model for reply in last if reply.input_tokens})
         if served and served != [asked]:
             yield f"The model asked for was {asked}. The server answered as {listed(served)}."
@@ -150,6 +157,7 @@ def _row(job: Generation, case: Case, replies: Sequence[llm.Reply]) -> Generated
     if len(cleaned := clean_answer(text)) > MAX_ANSWER_CHARS:  # One such text would get the whole file refused.
         text, finish = cleaned[:MAX_ANSWER_CHARS], llm.Finish.CUT_OFF
     changes = {*chosen_departures(job.model), *(change for reply in replies for change in reply.adapted)}
+    changes.update(_limit_words(reply.max_tokens) for reply in replies if reply.max_tokens > llm.OUTPUT_TOKENS)
     return GeneratedRow(case, text, finish, tuple(sorted(changes)))
 
 
@@ -162,7 +170,16 @@ def _description(replies: Sequence[llm.Reply]) -> str:
 
 
 def chosen_departures(model: Model) -> list[str]:
-    return [f"output limited to {model.max_tokens:,} tokens"] if model.max_tokens != llm.OUTPUT_TOKENS else []
+    departures = []
+    if model.max_tokens != llm.OUTPUT_TOKENS:
+        departures.append(_limit_words(model.max_tokens))
+    if model.options.reasoning_effort:
+        departures.append(f"reasoning effort {model.options.reasoning_effort}")
+    return departures
+
+
+def _limit_words(max_tokens: int) -> str:
+    return f"output limited to {max_tokens:,} tokens"
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:

@@ -1,25 +1,28 @@
 """Carries a plan out: stores the run, has the missing calls made and derives the scores."""
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from leaderboard.calls import Controls, sitting
+from leaderboard.calls.watch import diagnosis
 from leaderboard.judging.plan import Plan
-from leaderboard.store.store import Run
-from leaderboard.store.writing import INTERRUPTED, create, settle
+from leaderboard.llm import Finish
+from leaderboard.store.store import INTERRUPTED, Run
+from leaderboard.store.writing import create, settle
 
 
 def judge_run(plan: Plan, controls: Controls) -> Run:
     """The run that comes back says whether it is complete, and if not, why."""
     store = plan.store
-    if plan.quote.pending and not controls.replay:
+    if plan.quote.needs_server and not controls.replay:
         plan.work.check()
     with sitting(plan.work, controls, lambda: create(store, plan.info, plan.entries, plan.prompts)) as calls:
         stopped: str | None = INTERRUPTED
         try:
             stopped = calls.ask().stopped
         finally:
-            settle(store, plan.info, plan.entries, calls.replies, stopped)
+            settle(store, plan.info, plan.entries, calls.stored, stopped)
         return store.get(plan.info.id)
 
 
@@ -38,3 +41,12 @@ def judge_runs(plans: Sequence[Plan], controls: Controls) -> list[Run]:
         if not runs[-1].summary.complete:
             break
     return runs
+
+
+def failure_advice(plan: Plan, run: Run) -> str:
+    """One of the run's failed replies, of the commonest sort, and what would mend them."""
+    failed = [records[-1].reply for records in run.replies().values() if not plan.work.answered(records)]
+    finish = Counter(reply.finish for reply in failed).most_common(1)[0][0]
+    advice = diagnosis(plan.work, next(reply for reply in failed if reply.finish is finish))
+    again = "" if finish is Finish.CUT_OFF else " --retry-failed pays for the failed calls again."
+    return f"Of the failed replies: {advice}{again}"

@@ -23,7 +23,7 @@ from leaderboard.judging.requests import entry_of, work_of
 from leaderboard.judging.submission import load_submission
 from leaderboard.store import codec
 from leaderboard.store.names import checked_name, checked_url
-from leaderboard.store.protocol import Protocol
+from leaderboard.store.protocol import PAPER_BOARD, Protocol
 from leaderboard.store.records import Entry, Listing, RunInfo, Source
 from leaderboard.store.store import Run, Store
 
@@ -58,6 +58,7 @@ class Plan:
 
     def with_calls(self, options: CallOptions) -> "Plan":
         """The same run, with another server, key or limit."""
+        options = dataclasses.replace(options, reasoning_effort=self.info.protocol.reasoning_effort)
         return dataclasses.replace(self, work=dataclasses.replace(self.work, options=options))
 
     def as_json(self) -> dict[str, object]:
@@ -68,6 +69,7 @@ class Plan:
             "cases": self.info.cases,
             "calls": self.quote.total,
             "calls_to_make": len(self.quote.pending),
+            "calls_waiting": self.quote.waiting,
             "estimated_cost": self.quote.cost,
             "warnings": self.findings,
         }
@@ -97,7 +99,8 @@ def make_plan(
         with contextlib.suppress(codec.DamagedRun):
             store.get(info.id)
     cases = (case for case in table.cases if case.index in answers.texts)
-    entries = tuple(entry_of(case, answers.texts[case.index], prompts, protocol) for case in cases)
+    paid = keys_under_aliases(store, info)
+    entries = tuple(entry_of(case, answers.texts[case.index], prompts, protocol, paid) for case in cases)
     work = work_of(entries, prompts, protocol, options.calls, store.run_shelf(info))
     return Plan(store, info, prompts, entries, work, judge_chosen=bool(options.judge))
 
@@ -120,7 +123,22 @@ def together(plans: Iterable[Plan]) -> list[Plan]:
 
 def protocol_of(table: Table, prompts: Prompts, options: ScoreOptions) -> Protocol:
     judge = checked_name(options.judge, "judge’s name") if options.judge else llm.default_judge().model
-    return Protocol(table.id, judge, prompts.name, prompts.digest, both_orders=not options.single)
+    if (preset := llm.find_preset(judge)) and judge in preset.aliases:
+        judge = preset.model
+    effort = options.calls.reasoning_effort
+    return Protocol(table.id, judge, prompts.name, prompts.digest, not options.single, reasoning_effort=effort)
+
+
+def keys_under_aliases(store: Store, info: RunInfo) -> set[str]:
+    """The keys of the owner's calls that may name the judge by an alias, as the first release did."""
+    preset = llm.find_preset(info.protocol.judge)
+    if not (preset and preset.aliases):
+        return set()
+    if own := store.run_shelf(info).announced():  # A stored run's keys must stay as they are.
+        return own
+    runs = (run.info for run in store.scan().runs)
+    former = (run for run in runs if run.owner == info.owner and run.protocol.judge in preset.aliases)
+    return {key for run in former for key in store.run_shelf(run).announced()}
 
 
 def describe(
@@ -151,15 +169,22 @@ def describe(
     )
 
 
-def _notes(plan: Plan) -> Iterator[str]:
-    info, pending = plan.info, plan.quote.pending
-    protocol, paper = info.protocol, llm.presets()[0]
-    if not plan.judge_chosen and protocol.judge != paper.model:
+def judge_notes(protocol: Protocol, *, chosen: bool, paying: bool) -> Iterator[str]:
+    """`chosen` is whether the user named the judge."""
+    paper, preset = llm.presets()[0], llm.find_preset(protocol.judge)
+    if not chosen and protocol.judge != paper.model:
         yield f"The paper’s judge, {paper.model}, has retired, so the default judge is now {protocol.judge}."
-    preset = llm.find_preset(protocol.judge)
-    if pending and preset and preset.retires:
+    if paying and preset and preset.retires:
         verb = "retired" if preset.retired() else "retires"
         yield f"{preset.model} {verb} on {preset.retires}. Answers are kept, so another judge can score them."
+    if paying and not paper.retired() and not protocol.is_sample:
+        how = "" if protocol.board == PAPER_BOARD else " This run would join another board."
+        yield f"Scoring before {paper.retires} is the last chance to join the paper’s board.{how}"
+
+
+def _notes(plan: Plan) -> Iterator[str]:
+    info, pending, protocol = plan.info, plan.quote.pending, plan.info.protocol
+    yield from judge_notes(protocol, chosen=plan.judge_chosen, paying=bool(pending))
     for run in plan.store.scan().runs:
         other = run.info
         if other.owner != info.owner:

@@ -1,7 +1,8 @@
 """The calls that judging some answers needs."""
 
+import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from leaderboard import llm
 from leaderboard.calls import CallOptions, Work
@@ -15,12 +16,18 @@ from leaderboard.store.protocol import Protocol
 from leaderboard.store.records import Call, Entry
 
 
-def entry_of(case: Case, answer: str, prompts: Prompts, protocol: Protocol) -> Entry:
-    """An answer with the keys of its calls. An empty one has none."""
+def entry_of(case: Case, answer: str, prompts: Prompts, protocol: Protocol, paid: Collection[str] = ()) -> Entry:
+    """An answer with the keys of its calls. An empty one has none.
+
+    A call keeps the key that it has under an alias of the judge, if that is among those `paid` for.
+    """
+    preset = llm.find_preset(protocol.judge) if paid else None
+    effort = [protocol.reasoning_effort] if protocol.reasoning_effort else []
 
     def call(question: Question, order: Order) -> Call:
-        text = prompts.fill(case, answer, question, order)
-        return Call(question, order, digest(protocol.judge, text, _images(case, question), protocol.image_size))
+        content = prompts.fill(case, answer, question, order), _images(case, question), protocol.image_size, *effort
+        former = (digest(alias, *content) for alias in (preset.aliases if preset else ()))
+        return Call(question, order, next((key for key in former if key in paid), digest(protocol.judge, *content)))
 
     questions = [Question.PREFERENCE] if case.factuality_criteria is None else list(Question)
     calls = tuple(call(question, order) for question in questions for order in protocol.orders if answer)
@@ -36,7 +43,13 @@ def work_of(entries: Iterable[Entry], prompts: Prompts, protocol: Protocol, opti
             shown = tuple(map(images.prepared, _images(entry.case, call.question)))
             requests[call.key] = llm.Request(call.key, text, shown)
             questions[call.key] = call.question
-    return Work(protocol.judge, options, shelf, requests, lambda key, reply: readable(questions[key], reply))
+    return Work(
+        protocol.judge,
+        dataclasses.replace(options, reasoning_effort=protocol.reasoning_effort),
+        shelf,
+        requests,
+        lambda key, reply: readable(questions[key], reply),
+    )
 
 
 def _images(case: Case, question: Question) -> tuple[str, ...]:

@@ -12,11 +12,11 @@ from typing import IO, TYPE_CHECKING
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.llm import pacing, wire
-from leaderboard.llm.budget import Budget, cap_reached, worst_case
-from leaderboard.llm.calls import Outcome, Reply, Request
-from leaderboard.llm.delivery import STRIKES, Delivery, counted
+from leaderboard.llm.budget import Budget, cap_reached, worst_case_in_batch
+from leaderboard.llm.calls import Oversight, Reply, Request
+from leaderboard.llm.delivery import STRIKES, Delivery, Outcome, counted
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import FINISHES, Fault, FaultError, FaultKind, diagnose
+from leaderboard.llm.faults import FINISHES, Fault, FaultError, FaultKind, diagnose, with_less_room
 from leaderboard.llm.journal import Journal, SubmittedBatch
 from leaderboard.llm.prices import Price
 
@@ -41,14 +41,16 @@ def send_batch(
     budget: Budget | None = None,
     cancel: threading.Event | None = None,
     on_notice: Callable[[str], None] | None = None,
+    oversight: Oversight | None = None,
+    dialect: wire.Dialect | None = None,
 ) -> Outcome:
     """Like `send`, but through batches. `price` is the full price: the discount is applied here.
 
     Cancelling only stops the waiting. Call again with the same `journal` folder and the requests that still lack a
     reply, and it collects what was submitted. Only one caller at a time may use a journal.
     """
-    price = price and Price(price.input * BATCH_DISCOUNT, price.output * BATCH_DISCOUNT)
-    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice)
+    price = price and price.times(BATCH_DISCOUNT)
+    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice, oversight, dialect)
     book = Journal(journal)
     for entry in book.entries():
         if delivery.unanswered.keys().isdisjoint(entry.keys):
@@ -96,7 +98,7 @@ class _Batches:
     def _resume(self) -> None:
         delivery = self.delivery
         for entry in self.journal.entries():
-            if (entry.host, entry.model) != (delivery.endpoint.host, delivery.endpoint.model):
+            if not entry.belongs_to(delivery.endpoint):
                 raise self._out_of_reach(entry, f"A batch for {entry.model} is waiting at {entry.host}.")
             delivery.dialect = entry.dialect
             # The pause lets a creation that was on its way when the last process died take effect.
@@ -113,8 +115,11 @@ class _Batches:
             elif not self._reserve(request):
                 self.over_cap = True
 
+    def _worst_case(self, request: Request) -> float:
+        return worst_case_in_batch(request, self.delivery.price, self.delivery.endpoint.model)
+
     def _reserve(self, request: Request) -> bool:
-        worst = worst_case(request, self.delivery.price)
+        worst = self._worst_case(request)
         if fits := self.delivery.reserve(worst):
             self.reserved[request.key] = worst
         return fits
@@ -126,7 +131,7 @@ class _Batches:
     def _submit_all(self) -> None:
         delivery = self.delivery
         host, model = delivery.endpoint.host, delivery.endpoint.model
-        while self.queue and not (delivery.stopped or delivery.cancelled() or (self.over_cap and self.running)):
+        while self.queue and delivery.may_go_on() and not (delivery.cancelled() or (self.over_cap and self.running)):
             with tempfile.TemporaryFile() as file:
                 keys: list[str] = []
                 entry = None
@@ -135,7 +140,8 @@ class _Batches:
                     if not keys:
                         return
                     file_id, uploaded = self.api.upload(file)
-                    entry = SubmittedBatch(host, model, delivery.dialect, file_id, uploaded, tuple(keys))
+                    limit = delivery.unanswered[keys[0]].max_tokens
+                    entry = SubmittedBatch(host, model, delivery.dialect, file_id, uploaded, tuple(keys), None, limit)
                     self._create(entry)
                 except LeaderboardError as error:
                     if isinstance(error, FaultError) and error.fault.status in {404, 405}:
@@ -155,7 +161,7 @@ class _Batches:
         while self.queue and len(keys) < most:
             request = self.queue[0]
             head = json.dumps({"custom_id": request.key, "method": "POST", "url": wire.ROUTE})[:-1].encode()
-            line = b'%b,"body":%b}\n' % (head, wire.encode(request, delivery.endpoint.model, delivery.dialect))
+            line = b'%b,"body":%b}\n' % (head, wire.encode(request, delivery.endpoint, delivery.dialect))
             if len(line) > MAX_BYTES:
                 self.queue.popleft()
                 delivery.given_up = Fault(
@@ -168,7 +174,7 @@ class _Batches:
                 file.write(line)
             else:
                 if not (keys or self.running):
-                    delivery.stop(cap_reached(worst_case(request, delivery.price)))
+                    delivery.stop(cap_reached(self._worst_case(request)))
                 return
 
     def _create(self, entry: SubmittedBatch) -> None:
@@ -212,7 +218,8 @@ class _Batches:
 
     def _collect(self, batch: "Batch", entry: SubmittedBatch) -> None:
         delivery = self.delivery
-        left = {key: delivery.unanswered[key] for key in entry.keys if key in delivery.unanswered}
+        open_keys = (key for key in entry.keys if key in delivery.unanswered)
+        left = {key: replace(delivery.unanswered[key], max_tokens=entry.max_tokens) for key in open_keys}
         faults: dict[str, Fault] = {}
         for line in self.api.results(batch):
             match line:
@@ -231,12 +238,13 @@ class _Batches:
         for key, request in left.items():
             fault = faults.get(key, whole)
             self._settle(key, self.reserved.get(key) if fault.maybe_billed else None)
-            if fault.kind not in FINISHES:
-                self._handle(request, fault)
+            if fault.kind is FaultKind.NO_ROOM and (shorter := with_less_room(request, entry.dialect, fault)):
+                delivery.unanswered[key] = shorter
+                self.queue.append(shorter)
+            elif fault.kind not in FINISHES:
+                self._handle(delivery.unanswered[key], fault)
             elif not delivery.stopped:
-                delivery.notice(fault.cause, once=fault.kind.name)
-                reply = wire.turned_away(FINISHES[fault.kind], delivery.endpoint, entry.dialect, delivery.price)
-                self._deliver(entry, request, reply)
+                self._deliver(entry, request, delivery.turned_away(request, entry.dialect, fault))
         self._forget(entry)
 
     def _fault_of(self, batch: "Batch", entry: SubmittedBatch) -> Fault:
@@ -274,7 +282,7 @@ class _Batches:
         if again:
             # After a crash the caller will pass this key again, and must not get the same reply twice.
             self.journal.mark_taken(entry, request.key)
-            self.queue.append(request)
+            self.queue.append(self.delivery.unanswered[request.key])
 
     def _out_of_reach(self, entry: SubmittedBatch, cause: str) -> FaultError:
         fix = f"Use the address and key that submitted it, or delete {self.journal.path(entry)} to pay for it again."

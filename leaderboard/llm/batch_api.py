@@ -2,17 +2,19 @@
 
 import itertools
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO, TypeVar
 
 import httpx2
 import openai
 from openai.types import Batch
 
-from leaderboard.llm import wire
+from leaderboard.llm import pacing, wire
 from leaderboard.llm.client import Client, tls_context
-from leaderboard.llm.delivery import Delivery
+from leaderboard.llm.delivery import TICK, Delivery
 from leaderboard.llm.faults import PASSING, FaultError, FaultKind
 from leaderboard.llm.journal import SubmittedBatch
 from leaderboard.llm.pacing import backoff, duration
@@ -21,6 +23,9 @@ _T = TypeVar("_T")
 _TRIES = 8
 _TRIES_AT_FIRST = 3  # Until the server has answered once, a wrong address is likelier than an outage.
 _CLOCK_SLACK = 3600
+_FILE_NOT_READY = {"pending", "running"}
+_LOOKS_AT_A_FILE = 30
+_TRANSFER = 6  # A file of 200 MB gets this many times the time of a call.
 # The SDK lets a body that is not what it expected through, or fails on it with one of the last two.
 _ERRORS = (openai.APIError, httpx2.HTTPError, ValueError, AttributeError)
 
@@ -29,7 +34,7 @@ class BatchAPI:
     """Each method raises FaultError once it has given up."""
 
     def __init__(self, delivery: Delivery) -> None:
-        self._sending = delivery
+        self._delivery = delivery
         self._client = Client(delivery.endpoint, tls_context())
         self._reached = False
 
@@ -39,12 +44,18 @@ class BatchAPI:
     def upload(self, file: IO[bytes]) -> tuple[str, int]:
         """The new file's id and time."""
 
-        def call(sdk: openai.OpenAI) -> tuple[str, int]:
+        def call(sdk: openai.OpenAI) -> tuple[str, int, str]:
             file.seek(0)
             made = sdk.files.create(file=("requests.jsonl", file), purpose="batch")
-            return _given(made.id), made.created_at or 0
+            return _given(made.id), made.created_at or 0, made.status
 
-        return self._retrying(call, may_move=not self._reached)
+        file_id, uploaded, status = self._retrying(call, may_move=not self._reached)
+        # Azure refuses a batch until it has read the file.
+        for looks in range(1, _LOOKS_AT_A_FILE):
+            if status not in _FILE_NOT_READY or not self._delivery.sleep(backoff(looks)):
+                break
+            status = self._retrying(lambda sdk: sdk.files.retrieve(file_id).status)
+        return file_id, uploaded
 
     def create(self, entry: SubmittedBatch) -> str:
         """Start a batch. A try that seemed to fail may have started it, so each later try looks first."""
@@ -78,14 +89,34 @@ class BatchAPI:
 
     def discard(self, file_id: str) -> None:
         """Uploads count against the account's storage, but one that stays behind does no other harm."""
-        with suppress(*_ERRORS):
-            self._client.sdk(self._sending.dialect).files.delete(file_id, timeout=10)
+        with suppress(*_ERRORS), self._bounded():
+            self._client.sdk(self._delivery.dialect).files.delete(file_id, timeout=10)
+
+    @contextmanager
+    def _bounded(self) -> Iterator[None]:
+        """Hang up on a server that holds a request past its time, or long past a cancel."""
+        over = threading.Event()
+
+        def watch() -> None:
+            deadline = time.monotonic() + _TRANSFER * pacing.WAITS.timeout
+            while not over.wait(TICK):
+                if self._delivery.cancelled():
+                    deadline = min(deadline, time.monotonic() + pacing.WAITS.cancel)
+                if time.monotonic() > deadline:
+                    self._client.hang_up()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
 
     def _retrying(self, call: Callable[[openai.OpenAI], _T], *, may_move: bool = False) -> _T:
-        delivery, failures = self._sending, 0
+        delivery, failures = self._delivery, 0
         while True:
             try:
-                result = call(self._client.sdk(delivery.dialect))
+                with self._bounded():
+                    result = call(self._client.sdk(delivery.dialect))
             except _ERRORS as error:
                 fault = self._client.explain(error, delivery.dialect)
             else:

@@ -1,15 +1,17 @@
 """Keeping spending under a cap: each call's worst case is set aside before it is sent."""
 
+import re
 import threading
 from typing import Protocol
 
 from leaderboard.errors import InputError
 from leaderboard.llm.calls import Request
-from leaderboard.llm.prices import Price
+from leaderboard.llm.prices import Price, find_preset
 
 # Far above GPT-4o's count, since other models bill an image by its area.
 _MOST_TOKENS_AN_IMAGE = {"low": 2500, "high": 16_384}
 _MOST_TOKENS_A_MESSAGE = 100
+_PLAIN_WORDS = re.compile(rb"(?: [a-z]{2,12}\b)+")
 
 
 class Budget(Protocol):
@@ -47,7 +49,24 @@ class Cap:
 def worst_case(request: Request, price: Price | None) -> float:
     """The most that a call can cost. No token is shorter than a byte."""
     tokens = len(request.text.encode(errors="replace")) + len(request.images) * _MOST_TOKENS_AN_IMAGE[request.detail]
-    return price.cost(tokens + _MOST_TOKENS_A_MESSAGE, request.max_tokens) if price else 0.0
+    return _dearest(tokens, request, price)
+
+
+def worst_case_in_batch(request: Request, price: Price | None, model: str) -> float:
+    """A batch sets this aside for all its calls at once, so each needless cent means more days of waiting.
+
+    Plain words count at two letters a token, about twice what they really take. All else counts by the byte.
+    """
+    text = request.text.encode(errors="replace")
+    in_words = sum(map(len, _PLAIN_WORDS.findall(text)))
+    preset = find_preset(model)
+    an_image = ((preset and preset.most_image_tokens) or _MOST_TOKENS_AN_IMAGE)[request.detail]
+    return _dearest(len(text) - in_words // 2 + len(request.images) * an_image, request, price)
+
+
+def _dearest(input_tokens: int, request: Request, price: Price | None) -> float:
+    input_tokens += _MOST_TOKENS_A_MESSAGE
+    return price.cost(input_tokens, request.max_tokens, cache_written=input_tokens) if price else 0.0
 
 
 def cap_reached(next_call: float) -> str:

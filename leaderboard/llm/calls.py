@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 OUTPUT_TOKENS = 4096
 _MESSAGE_TOKENS = 7
@@ -25,7 +25,8 @@ def count_tokens(text: str) -> int:
 class Request:
     """One user message: the images, then the text. `key` is a digest of that content.
 
-    `content` is the text, or a function that writes it, so that waiting requests take no room.
+    `content` is the text, or a function that writes it, so that waiting requests take no room. `room` is what a
+    server's context window leaves of `max_tokens`, once it has said so.
     """
 
     key: str
@@ -33,6 +34,8 @@ class Request:
     images: tuple[Path, ...] = ()
     detail: Literal["low", "high"] = "low"
     max_tokens: int = OUTPUT_TOKENS
+    reasoning_effort: str | None = None
+    room: int | None = None
 
     @property
     def text(self) -> str:
@@ -49,6 +52,11 @@ class Finish(StrEnum):
     CUT_OFF = "cut_off"
     REFUSED = "refused"
     TOO_LONG = "too_long"
+    BROKEN = "broken"  # The server gave a reason that we do not know as a clean stop.
+
+    @property
+    def words(self) -> str:
+        return "ended abnormally" if self is Finish.BROKEN else self.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -61,9 +69,15 @@ class Reply:
     model: str  # As the server named it.
     estimated: bool = False  # The server gave no usage, so the tokens are our estimate.
     adapted: tuple[str, ...] = ()  # The parameters that had to change, in words.
+    max_tokens: int = OUTPUT_TOKENS  # The output limit that was asked for.
+    reason: str = ""  # The server's own words, if it did not simply finish.
+    reasoning: str = ""  # What the server gave as reasoning, if it gave nothing else.
 
 
-@dataclass(frozen=True)
-class Outcome:
-    stopped: str | None  # The cause and the fix, if any request is unanswered.
-    unanswered: int
+class Oversight(Protocol):
+    """The caller's view of how the replies look. It is asked before each call is started."""
+
+    def objection(self) -> str | None:
+        """Why no more calls should be made."""
+
+    def most_in_flight(self) -> int: ...

@@ -1,7 +1,11 @@
 """The openai SDK, cut off from the environment's keys. It is slow to load: import this only to make a call."""
 
+import contextlib
+import socket
 import ssl
 import urllib.request
+from collections.abc import Mapping
+from typing import Any
 
 import httpx2
 import openai
@@ -10,7 +14,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.llm import wire
 from leaderboard.llm.calls import Reply, Request
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import Fault, FaultKind, diagnose
+from leaderboard.llm.faults import Fault, FaultKind, diagnose, timed_out
 from leaderboard.llm.prices import Price
 from leaderboard.llm.wire import Dialect
 
@@ -31,8 +35,9 @@ class Client:
     def __init__(self, endpoint: Endpoint, tls: ssl.SSLContext) -> None:
         self.endpoint = endpoint
         self._by_base: dict[int, openai.OpenAI] = {}
+        self._socket: socket.socket | None = None
         try:
-            self._http = httpx2.Client(verify=tls, event_hooks={"request": [self._authorise]})
+            self._http = httpx2.Client(verify=tls, event_hooks={"request": [self._authorise, self._follow]})
         except (ImportError, ValueError, httpx2.InvalidURL):
             raise LeaderboardError(
                 "The proxy settings cannot be used. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. "
@@ -41,6 +46,12 @@ class Client:
 
     def close(self) -> None:
         self._http.close()
+
+    def hang_up(self) -> None:
+        """From another thread, make the call under way fail at once. A time-out bounds only each read of it."""
+        if connection := self._socket:
+            with contextlib.suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def sdk(self, dialect: Dialect) -> openai.OpenAI:
         if dialect.base not in self._by_base:
@@ -61,7 +72,7 @@ class Client:
             response = self.sdk(dialect).post(
                 "/chat/completions",
                 cast_to=httpx2.Response,
-                content=wire.encode(request, self.endpoint.model, dialect),
+                content=wire.encode(request, self.endpoint, dialect),
                 options={"timeout": httpx2.Timeout(timeout, connect=_CONNECT_SECONDS)},
             )
         except openai.APIError as error:
@@ -84,8 +95,15 @@ class Client:
                 fix = "If you trust the server, name its certificate authority's file in SSL_CERT_FILE."
             return Fault(FaultKind.UNREACHABLE, f"{host} cannot be reached ({self.endpoint.redact(str(cause))}).", fix)
         if isinstance(cause, httpx2.TimeoutException):
-            return Fault(FaultKind.TIMEOUT, f"{host} did not answer in time.", maybe_billed=True)
+            return timed_out(self.endpoint)
         return Fault(FaultKind.BROKEN, f"{host} dropped the connection or garbled its response.", maybe_billed=True)
+
+    def _follow(self, request: httpx2.Request) -> None:
+        def note_socket(event: str, details: Mapping[str, Any]) -> None:
+            if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+                self._socket = details["return_value"].get_extra_info("socket")
+
+        request.extensions["trace"] = note_socket
 
     def _authorise(self, request: httpx2.Request) -> None:
         key = self.endpoint.api_key

@@ -5,15 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from leaderboard.errors import InputError
 from leaderboard.llm.budget import Budget
-from leaderboard.llm.calls import Outcome, Reply, Request
+from leaderboard.llm.calls import Oversight, Reply, Request
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import Fault
+from leaderboard.llm.faults import FINISHES, Fault
 from leaderboard.llm.prices import Price
-from leaderboard.llm.wire import Dialect
+from leaderboard.llm.wire import Dialect, turned_away
 
 TICK = 0.05  # Seconds between looks at the cancel event.
 STRIKES = 10  # Requests turned away in a row before the server is blamed, and not the requests.
@@ -21,6 +21,13 @@ STRIKES = 10  # Requests turned away in a row before the server is blamed, and n
 
 def counted(calls: int) -> str:
     return "1 call" if calls == 1 else f"{calls:,} calls"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stopped: str | None  # The cause and the fix, if any request is unanswered.
+    unanswered: int
+    dialect: Dialect = field(default=Dialect(), compare=False)  # For the next calls to that server to start from.
 
 
 class Delivery:
@@ -35,10 +42,13 @@ class Delivery:
         budget: Budget | None,
         cancel: threading.Event | None,
         on_notice: Callable[[str], None] | None,
+        oversight: Oversight | None,
+        dialect: Dialect | None,
     ) -> None:
         self.endpoint, self.price = endpoint, price
         self.unanswered = {request.key: request for request in requests}  # Equal requests are paid for once.
-        self.dialect = Dialect()
+        self.dialect = dialect or Dialect()
+        self._oversight = oversight
         self.stopped: str | None = None
         self.given_up: Fault | None = None  # The latest reason to abandon a request.
         self._on_reply, self._on_notice, self._budget = on_reply, on_notice, budget
@@ -68,8 +78,20 @@ class Delivery:
 
     def adapt(self, fault: Fault) -> None:
         self.dialect = replace(self.dialect, **fault.change)
-        for change in self.dialect.adapted:
+        for change in self.dialect.changes(next(iter(self.unanswered.values()))):
             self.notice(f"The server rejected a parameter: {change}.", once=change)
+
+    def turned_away(self, request: Request, dialect: Dialect, fault: Fault) -> Reply:
+        self.notice(fault.cause, once=FINISHES[fault.kind])
+        return turned_away(FINISHES[fault.kind], fault.cause, request, self.endpoint, dialect, self.price)
+
+    def may_go_on(self) -> bool:
+        if not self.stopped and self._oversight:
+            self.stopped = self._oversight.objection()
+        return not self.stopped
+
+    def within_oversight(self, in_flight: int) -> int:
+        return min(in_flight, self._oversight.most_in_flight()) if self._oversight else in_flight
 
     def reserve(self, usd: float) -> bool:
         return self._budget is None or self._budget.reserve(usd)
@@ -96,8 +118,8 @@ class Delivery:
     def outcome(self) -> Outcome:
         missing = len(self.unanswered)
         if not missing:
-            return Outcome(None, 0)
-        return Outcome(self.stopped or f"{counted(missing)} got no reply. {self.given_up}", missing)
+            return Outcome(None, 0, self.dialect)
+        return Outcome(self.stopped or f"{counted(missing)} got no reply. {self.given_up}", missing, self.dialect)
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:

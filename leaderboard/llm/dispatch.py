@@ -1,5 +1,6 @@
 """Direct calls. One loop in the calling thread makes every decision, so nothing here needs a lock."""
 
+import math
 import random
 import threading
 import time
@@ -7,14 +8,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
 from leaderboard.errors import InputError
-from leaderboard.llm import wire
 from leaderboard.llm.budget import Budget, cap_reached, worst_case
-from leaderboard.llm.calls import Outcome, Reply, Request
-from leaderboard.llm.delivery import STRIKES, TICK, Delivery
+from leaderboard.llm.calls import Oversight, Reply, Request
+from leaderboard.llm.delivery import STRIKES, TICK, Delivery, Outcome
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.faults import FINISHES, PASSING, Fault, FaultKind
+from leaderboard.llm.faults import FINISHES, PASSING, Fault, FaultKind, with_less_room
 from leaderboard.llm.pacing import MAX_CONCURRENCY, OPENING, Pacer, backoff, duration
 from leaderboard.llm.prices import Price
+from leaderboard.llm.wire import Dialect
 from leaderboard.llm.workers import Attempt, Done, Workers
 
 _TRIES = 5
@@ -35,16 +36,19 @@ def send(
     budget: Budget | None = None,
     cancel: threading.Event | None = None,
     on_notice: Callable[[str], None] | None = None,
+    oversight: Oversight | None = None,
+    dialect: Dialect | None = None,
 ) -> Outcome:
     """Make the calls, and pass each reply to `on_reply`, which returns True to have that request asked again.
 
     Both hooks run in the calling thread. Requests with the same key are one call. However sending ends, the calls in
-    flight are awaited and delivered, since they are paid for. The first Ctrl-C sets `cancel`; a second raises at once.
+    flight are awaited and delivered, since they are paid for; after a cancel, only for a while. The first Ctrl-C sets
+    `cancel`, and a second raises at once.
     """
     for number in (concurrency, max_concurrency):
         if number is not None and not 1 <= number <= _MOST_THREADS:
             raise InputError(f"Concurrency is {number}. Give a number from 1 to {_MOST_THREADS:,}.")
-    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice)
+    delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice, oversight, dialect)
     if requests:
         with delivery.catching_ctrl_c():
             _Dispatcher(delivery, Pacer(concurrency, max_concurrency)).run()
@@ -61,6 +65,8 @@ class _Dispatcher:
         self.failing_since: dict[str, float] = {}
         self.last_reply: float | None = None
         self.announced_until = 0.0
+        self.awaited_until = math.inf
+        self.next_look = 0.0
         self.error: Exception | None = None
         # A server may take text but no images, so these three go by whether a request has any.
         self.proven: set[bool] = set()
@@ -91,14 +97,16 @@ class _Dispatcher:
         self.delivery.stop(str(error) or repr(error))
 
     def _step(self) -> None:
-        delivery = self.delivery
+        delivery, now = self.delivery, time.monotonic()
         if delivery.cancelled():
+            self.awaited_until = min(self.awaited_until, now + self.pacer.grace())
             delivery.stop("Cancelled. Resume to make the remaining calls.")
             if waiting := len(self.workers.in_flight):
                 leave = " Press Ctrl-C again to abandon them." if delivery.interrupted else ""
                 delivery.notice(f"Stopping: waiting for the calls in flight ({waiting}).{leave}", once="cancel")
-        now = time.monotonic()
-        if not delivery.stopped:
+        if now >= self.next_look:
+            self._end_late_calls(now)
+        if delivery.may_go_on():
             self._launch(now)
         if not (self.workers.in_flight or self.queue or self.resting):
             self._trust({False, True})  # Too few were turned away to blame the server.
@@ -107,10 +115,18 @@ class _Dispatcher:
             if done := self.workers.next_done(min(when for when in wakes if when > now) - now):
                 self._take(done)
 
+    def _end_late_calls(self, now: float) -> None:
+        self.next_look = now + TICK
+        for attempt in self.workers.in_flight:
+            if now > min(attempt.started + attempt.timeout, self.awaited_until):
+                self.workers.hang_up(attempt)
+
     def _launch(self, now: float) -> None:
         self.queue.extendleft(request for when, request in self.resting if when <= now)
         self.resting = [(when, request) for when, request in self.resting if when > now]
-        limit = self.pacer.limit if self.opening is None else min(self.pacer.limit, OPENING)
+        limit = self.delivery.within_oversight(
+            self.pacer.limit if self.opening is None else min(self.pacer.limit, OPENING)
+        )
         flying = self.workers.in_flight
         # A resting call keeps its place, so a failing server is not fed the whole queue.
         while self.queue and now >= self.pacer.paused_until and len(flying) + len(self.resting) < limit:
@@ -170,14 +186,16 @@ class _Dispatcher:
             self._pause(attempt, fault)
         elif fault.kind in PASSING:
             self._retry(attempt, fault)
+        elif fault.kind is FaultKind.NO_ROOM and (shorter := with_less_room(request, attempt.dialect, fault)):
+            self.queue.appendleft(shorter)
+            delivery.notice(f"{fault.cause} Lowering the output limit to fit.", once=fault.kind.name)
         elif fault.kind in FINISHES:
-            reply = wire.turned_away(FINISHES[fault.kind], delivery.endpoint, attempt.dialect, delivery.price)
+            reply = delivery.turned_away(request, attempt.dialect, fault)
             if bool(request.images) in self.proven:
                 self._deliver(request, reply)
             else:
                 self.held.append((request, reply))
                 self._strike(request, fault, 1)
-            delivery.notice(fault.cause, once=fault.kind.name)
         else:
             delivery.given_up = fault
             self._strike(request, fault, 1)

@@ -2,14 +2,25 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
+from leaderboard.llm.prices import find_preset
 
 _OPENAI = "https://api.openai.com/v1"
 _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 _HIDDEN = "[hidden]"
 _REAL_KEY_LENGTH = 16  # Local servers are given shorter ones, such as "EMPTY", which may also be words in a reply.
+
+
+def same_host(one: str, other: str) -> bool:
+    """Whether two names with their ports, and any path after them, are spellings of one."""
+
+    def plain(host: str) -> str:
+        host = re.sub(r"^(localhost|\[::1\]|0\.0\.0\.0)(?=[:/]|$)", "127.0.0.1", host)
+        return re.sub(r"^([^/]*):(80|443)(?=/|$)", r"\1", host)
+
+    return one == other or plain(one) == plain(other)
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,8 +54,31 @@ class Endpoint:
             )
         if self.api_key and not re.fullmatch(r"[!-~]+", self.api_key):
             raise InputError("The API key holds a space, a line break or a character outside ASCII. Copy it again.")
-        if not self.api_key and self._url.hostname == urlsplit(_OPENAI).hostname:
-            raise InputError("OpenAI needs an API key. Give one (OPENAI_API_KEY), or the address of another server.")
+        if not self.api_key and self.at_openai:
+            remedy = Remedy(
+                "Give one (OPENAI_API_KEY), or the address of another server.",
+                "Enter one, or the address of another server.",
+                "Enter one.",
+            )
+            raise InputError("OpenAI needs an API key.", remedy)
+
+    @property
+    def at_openai(self) -> bool:
+        return self._url.hostname == urlsplit(_OPENAI).hostname
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What the server may call the model, likeliest first."""
+        preset = find_preset(self.model)
+        return tuple(dict.fromkeys((self.model, preset.model, *preset.aliases))) if preset else (self.model,)
+
+    @property
+    def address(self) -> str:
+        """The base URL without anything that could be a secret, or nothing for OpenAI's."""
+        if self.at_openai or not self.host:
+            return ""
+        version = urlencode({name: value for name, value in self.query.items() if name == "api-version"})
+        return self.without_key(f"{self._url.scheme}://{self.host}{self._url.path}?{version}".rstrip("?"))
 
     @property
     def bases(self) -> tuple[str, ...]:

@@ -5,20 +5,21 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.llm.calls import Finish
+from leaderboard.llm.calls import Finish, Request
 from leaderboard.llm.endpoint import Endpoint
-from leaderboard.llm.wire import Dialect
+from leaderboard.llm.wire import Dialect, parse
 
 
 class FaultKind(Enum):
     FATAL = auto()  # No call can succeed until the user acts.
     ADAPT = auto()  # The call may succeed in another dialect.
+    NO_ROOM = auto()  # The request may fit the context window with a lower output limit.
     RATE_LIMIT = auto()
     TOO_LONG = auto()
     FILTERED = auto()
@@ -30,7 +31,7 @@ class FaultKind(Enum):
 
 
 PASSING = {FaultKind.UNREACHABLE, FaultKind.TIMEOUT, FaultKind.BUSY, FaultKind.BROKEN}
-FINISHES = {FaultKind.TOO_LONG: Finish.TOO_LONG, FaultKind.FILTERED: Finish.REFUSED}
+FINISHES = {FaultKind.TOO_LONG: Finish.TOO_LONG, FaultKind.NO_ROOM: Finish.TOO_LONG, FaultKind.FILTERED: Finish.REFUSED}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Fault:
     wait: float | None = None  # Seconds, if the server named any.
     maybe_billed: bool = False
     change: Mapping[str, Any] = field(default_factory=dict)  # To the dialect.
+    room: int | None = None  # The output tokens that the window leaves, if the server said.
 
     def __str__(self) -> str:
         return f"{self.cause} {self.fix}".strip()
@@ -87,6 +89,10 @@ _FILTERED = _any(
 )
 _OBJECTION = _any(r"support|unknown|unrecogni[sz]ed|unexpected|not (allowed|permitted)|invalid|only|must|deprecated")
 _LOWER_LIMIT = _any(r"(?:at most|less than or equal to|<=|\[1,) ?`?(\d+)")
+_WINDOW = _any(r"(?:context (?:length|window|size) (?:is |of )(?:only )?|max_new_tokens. must be <= )(\d{3,9})")
+_PROMPT_SIZE = _any(r"(?<!at least )\b(\d{1,9}) (?:in the messages|input tokens|.inputs. tokens|tokens from the input)")
+_OUTPUT_COUNTED = _any(r"max_(new_|completion_)?tokens|(in|for) the (completion|output)|output tokens")
+_LEAST_ROOM = 256  # A reply with less would hardly reach its point.
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -98,7 +104,7 @@ def diagnose(
     if status == 200 and isinstance(error.get("code"), int):  # Gateways wrap their upstream's errors.
         status = error["code"]
     # Some servers go on to quote the request, whose words must not be taken for theirs.
-    message = re.split(r"""['"](?:input|messages)['"]: """, str(error.get("message") or ""))[0]
+    message = re.split(r"""['"](?:input|messages)['"]: """, _message_of(error))[0]
     message = " ".join(endpoint.redact(message[:5000]).split())[:500]
     words = f"{error.get('code')} {error.get('type')} {message}"
     said = ": ".join(filter(None, [f"HTTP {status}" if status else "", _brief(message)])) or "no reason given"
@@ -108,25 +114,42 @@ def diagnose(
     def fault(kind: FaultKind, what: str, fix: str = Fault.fix, **details: Any) -> Fault:
         return Fault(kind, f"{host} {what} ({said}).", fix, status, **details)
 
+    if status >= 500:  # Its words are often those of some other failure behind a gateway, so none is final.
+        if status == 500 and (change := _adaptation(f"{error.get('param')} {words}", dialect)):
+            return fault(FaultKind.ADAPT, "rejected a parameter", change=change)
+        fix = "Choose a vision model." if _NO_IMAGES.search(words) else Fault.fix
+        if status in {503, 504, 524, 529}:
+            billed = status in {504, 524}
+            return fault(FaultKind.BUSY, "is overloaded", fix, wait=_wait(headers, message), maybe_billed=billed)
+        return fault(FaultKind.BROKEN, "failed", fix, wait=_wait(headers, message))
     if status == 402 or _QUOTA.search(words):
         return fault(FaultKind.FATAL, "says that the quota is spent", "Add credit or use another key, then resume.")
     if status == 401 or _BAD_KEY.search(words):
         if endpoint.api_key:
             return fault(FaultKind.FATAL, "rejected the API key", "Check the key, and that it belongs to this server.")
         return fault(FaultKind.FATAL, "needs an API key", "Give one.")
+    if status == 429 and re.search(r"\blimit: 0\b(?!\.\d)", message):
+        return fault(FaultKind.FATAL, f"allows this key no calls to {model}", "Use a paid key, or another model.")
     if status == 429 and "request too large" not in message.lower():  # No wait makes room for such a request.
         return fault(FaultKind.RATE_LIMIT, "is limiting the rate of calls", wait=_wait(headers, message))
     if _NO_IMAGES.search(words):
         return fault(FaultKind.FATAL, f"takes no images for {model}", "Choose a vision model.")
     if status == 413 or _TOO_LONG.search(words):
-        return fault(FaultKind.TOO_LONG, "found a request too long", "Choose a model or server with higher limits.")
-    if status < 500 and _FILTERED.search(words):
+        window, prompt = _WINDOW.search(message), _PROMPT_SIZE.search(message)
+        kind = FaultKind.NO_ROOM if window and _OUTPUT_COUNTED.search(message) else FaultKind.TOO_LONG
+        room = int(window[1]) - int(prompt[1]) if window and prompt else None
+        return fault(kind, "found a request too long", "Raise the server's context length.", room=room)
+    if _FILTERED.search(words):
         return fault(
             FaultKind.FILTERED, "filtered a request", "Relax the server's content filter, or choose another model."
         )
     if change := _adaptation(f"{error.get('param')} {words}", dialect):
         return fault(FaultKind.ADAPT, "rejected a parameter", change=change)
-    if status == 410 or (status < 500 and _NO_MODEL.search(words)) or (status == 404 and model in message):
+    if re.search("reasoning.effort", f"{error.get('param')} {words}"):  # It is part of the protocol, so it must stay.
+        return fault(FaultKind.FATAL, "rejected the reasoning effort", "Choose another effort, or none.")
+    if status == 410 or _NO_MODEL.search(words) or (status == 404 and endpoint.names[dialect.name] in message):
+        if dialect.name + 1 < len(endpoint.names):
+            return fault(FaultKind.ADAPT, f"does not serve the model {model}", change={"name": dialect.name + 1})
         fix = "Check its name. If it has retired, choose another model."
         return fault(FaultKind.FATAL, f"does not serve the model {model}", fix)
     if status in {404, 405}:
@@ -139,13 +162,34 @@ def diagnose(
         return fault(
             FaultKind.FATAL, "redirects to another address", "Give the final address, with https:// if it has it."
         )
-    if status in {408, 503, 504, 524, 529}:
-        return fault(FaultKind.BUSY, "is overloaded", wait=_wait(headers, message), maybe_billed=status in {504, 524})
+    if status == 408:
+        return fault(FaultKind.BUSY, "is overloaded", wait=_wait(headers, message))
     if 200 <= status < 300:
         return fault(FaultKind.BROKEN, "sent something other than a reply", "Check the base URL.", maybe_billed=True)
-    if status >= 500 or status in {0, 409}:
+    if status in {0, 409}:
         return fault(FaultKind.BROKEN, "failed", wait=_wait(headers, message))
     return fault(FaultKind.REJECTED, "rejected a request", "Check that the model takes chat messages with images.")
+
+
+def timed_out(endpoint: Endpoint) -> Fault:
+    return Fault(FaultKind.TIMEOUT, f"{endpoint.host} did not answer in time.", maybe_billed=True)
+
+
+def with_less_room(request: Request, dialect: Dialect, fault: Fault) -> Request | None:
+    """The request with an output limit that may fit the server's window, unless that leaves too little."""
+    tried = dialect.limit_for(request)
+    room = fault.room if fault.room is not None and fault.room < tried else tried // 2
+    return replace(request, room=room) if room >= _LEAST_ROOM else None
+
+
+def _message_of(error: Mapping[str, Any]) -> str:
+    """OpenRouter's own message says only that its provider failed. The cause is in the provider's raw response."""
+    message = str(error.get("message") or "")
+    match error:
+        case {"metadata": {"raw": raw}} if raw:
+            inner = _error_in(parse(raw.encode(errors="replace")) if isinstance(raw, str) else raw)
+            return f"{message}: {inner.get('message') or raw}"
+    return message
 
 
 def _error_in(body: Any) -> Mapping[str, Any]:
@@ -158,6 +202,8 @@ def _error_in(body: Any) -> Mapping[str, Any]:
             return dict(body)
         case {"error": str(text)} | {"detail": str(text)}:
             return {"message": text}
+        case {"choices": [{"finish_reason": str(ending)}, *_]}:
+            return {"message": f"finish_reason {ending}"}
         case {"detail": detail}:
             return {"message": json.dumps(detail)}
         case str(page):
@@ -173,7 +219,8 @@ def _brief(message: str) -> str:
 
 def _adaptation(words: str, dialect: Dialect) -> dict[str, object]:
     """The change that answers the server's objection. Each can happen only once, or only downwards."""
-    if dialect.limit_name in words and (most := _LOWER_LIMIT.search(words)) and 0 < int(most[1]) < dialect.limit:
+    most = _LOWER_LIMIT.search(words) if dialect.limit_name in words else None
+    if most and 0 < int(most[1]) < (dialect.limit or math.inf):
         return {"limit": int(most[1])}
     if not _OBJECTION.search(words):
         return {}

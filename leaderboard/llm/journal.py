@@ -1,11 +1,14 @@
 """The batches that await collection: one small file each, written before the batch can exist."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import digest, write_atomic
+from leaderboard.llm.calls import OUTPUT_TOKENS
+from leaderboard.llm.endpoint import Endpoint, same_host
 from leaderboard.llm.wire import Dialect
 
 _FORMAT = 1
@@ -22,6 +25,10 @@ class SubmittedBatch:
     uploaded: int  # By the server's clock.
     keys: tuple[str, ...]  # The requests whose replies are still to be taken from this batch.
     batch_id: str | None = None
+    max_tokens: int = OUTPUT_TOKENS
+
+    def belongs_to(self, endpoint: Endpoint) -> bool:
+        return same_host(self.host, endpoint.host) and self.model in endpoint.names
 
 
 class Journal:
@@ -33,6 +40,12 @@ class Journal:
 
     def write(self, entry: SubmittedBatch) -> None:
         write_atomic(self.path(entry), json.dumps({"format": _FORMAT, **asdict(entry)}))
+
+    def share(self, entry: SubmittedBatch, keys: Collection[str]) -> None:
+        """Take these replies from a batch that another journal submitted. Its results can be read by both."""
+        path = self.path(entry)
+        own = _read(path).keys if path.exists() else ()
+        self.write(replace(entry, keys=tuple(dict.fromkeys((*own, *keys)))))
 
     def mark_taken(self, entry: SubmittedBatch, key: str) -> None:
         """Strike one key off an entry. A list beside it spares rewriting thousands of keys each time."""
@@ -47,11 +60,6 @@ class Journal:
         return self._folder / _PATTERN.replace("*", digest(entry.host, entry.file_id, length=16))
 
 
-def batch_pending(journal: Path) -> bool:
-    """Whether submitted batches still await collection."""
-    return any(journal.glob(_PATTERN))
-
-
 def _read(path: Path) -> SubmittedBatch:
     try:
         data = json.loads(path.read_bytes())
@@ -60,6 +68,9 @@ def _read(path: Path) -> SubmittedBatch:
         listed = path.with_suffix(_TAKEN)
         taken = set(listed.read_text(encoding="utf-8").split()) if listed.exists() else set()
         keys = tuple(key for key in data["keys"] if key not in taken)
-        return SubmittedBatch(**data | {"dialect": Dialect(**data["dialect"]), "keys": keys})
+        dialect = Dialect(**data["dialect"])
+        if "max_tokens" not in data and dialect.limit == OUTPUT_TOKENS:  # The first release wrote this for no limit.
+            dialect = replace(dialect, limit=None)
+        return SubmittedBatch(**data | {"dialect": dialect, "keys": keys})
     except (ValueError, TypeError, KeyError, AttributeError):
         raise LeaderboardError(f"{path} is damaged. Restore it, or delete it to submit its calls again.") from None

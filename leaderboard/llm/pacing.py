@@ -18,6 +18,7 @@ class Waits:
     retry: float = 0.5  # The first wait after a failure. It doubles each time.
     longest_retry: float = 60
     timeout: float = 600  # The least time that a call is given.
+    cancel: float = 15  # The least time that calls in flight get after a cancel.
     rate_limited: float = 3600  # How long rate limits may go on without a single reply.
     poll: float = 1  # The first wait for a batch. It doubles up to `longest_retry`.
 
@@ -57,6 +58,10 @@ class Pacer:
         # Unless it is fixed, the limit itself keeps queues short.
         queue = 3 * (1 + ahead) * self._gauge.fastest if self._fixed else 0
         return max(WAITS.timeout, 8 * self._gauge.slowest, queue)
+
+    def grace(self) -> float:
+        """How long a cancel waits for the calls in flight, which are paid for whether they are awaited or not."""
+        return max(WAITS.cancel, 2 * self._gauge.slowest)
 
     def succeeded(self, started: float, ahead: int, seconds: float, output_tokens: int) -> None:
         self._pauses = 0

@@ -2,23 +2,24 @@
 
 import base64
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.llm.calls import OUTPUT_TOKENS, Finish, Reply, Request, count_tokens
+from leaderboard.llm.calls import Finish, Reply, Request, count_tokens
 from leaderboard.llm.endpoint import Endpoint
 from leaderboard.llm.prices import Price
 
 ROUTE: Final = "/v1/chat/completions"
 _FINISHES = {
-    "length": Finish.CUT_OFF,
-    "max_tokens": Finish.CUT_OFF,
-    "model_length": Finish.CUT_OFF,
-    "content_filter": Finish.REFUSED,
-    "refusal": Finish.REFUSED,
+    Finish.STOP: "none|stop|stop_sequence|eos|eos_token|end_turn|end|complete|completed|",
+    Finish.CUT_OFF: "length|max_tokens|max_output_tokens|model_length|model_context_window_exceeded",
+    Finish.REFUSED: "content_filter.*|refusal|sensitive|safety|recitation|prohibited_content|blocklist|spii",
 }
+# A count beyond any model's window is a server's fault, and no basis for a bill.
+_MOST_TOKENS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -28,26 +29,37 @@ class Dialect:
     base: int = 0  # Which of the endpoint's bases.
     # The older name goes first: a server that lacks the newer one tends to ignore it and write without a limit.
     limit_name: str = "max_tokens"
-    limit: int = OUTPUT_TOKENS
+    limit: int | None = None  # The highest output limit that the server takes, once it has said so.
     temperature: bool = True
     detail: bool = True
+    name: int = 0  # Which of the endpoint's names.
 
-    @property
-    def adapted(self) -> tuple[str, ...]:
-        changes = {
-            f"{self.limit_name} sent in place of max_tokens": self.limit_name != "max_tokens",
-            f"output limited to {self.limit:,} tokens": self.limit != OUTPUT_TOKENS,
-            "temperature left at the server's default": not self.temperature,
-            "image detail left at the server's default": not self.detail,
-        }
-        return tuple(words for words, changed in changes.items() if changed)
+    def limit_for(self, request: Request) -> int:
+        return min(limit for limit in (request.max_tokens, request.room, self.limit) if limit)
+
+    def changes(self, request: Request) -> tuple[str, ...]:
+        """How the call departs from what was asked for."""
+        changes = []
+        if self.limit_name != "max_tokens":
+            changes.append(f"{self.limit_name} sent in place of max_tokens")
+        if self.limit and self.limit < request.max_tokens:
+            changes.append(f"output limited to {self.limit:,} tokens")
+        if request.room:
+            changes.append("output limit lowered to fit the server's context window")
+        if not self.temperature:
+            changes.append("temperature left at the server's default")
+        if not self.detail:
+            changes.append("image detail left at the server's default")
+        return tuple(changes)
 
 
-def encode(request: Request, model: str, dialect: Dialect) -> bytes:
+def encode(request: Request, endpoint: Endpoint, dialect: Dialect) -> bytes:
     """The body of a call. Base64 needs no escaping, so images skip the JSON encoder, which is slow on them."""
-    options: dict[str, object] = {"model": model, dialect.limit_name: min(dialect.limit, request.max_tokens)}
+    options: dict[str, object] = {"model": endpoint.names[dialect.name], dialect.limit_name: dialect.limit_for(request)}
     if dialect.temperature:
         options["temperature"] = 0
+    if request.reasoning_effort:
+        options["reasoning_effort"] = request.reasoning_effort
     content = [json.dumps(request.text).encode()]
     if request.images:
         close = f'","detail":"{request.detail}"}}}},'.encode() if dialect.detail else b'"}},'
@@ -69,9 +81,14 @@ def parse(content: bytes) -> object:
     """A body as JSON, or as text if it is none."""
     text = content.decode("utf-8-sig", errors="replace")
     try:
-        return json.loads(text, strict=False)
+        return json.loads(text, strict=False, parse_int=_whole_number)
     except (ValueError, RecursionError):
         return text
+
+
+def _whole_number(digits: str) -> int:
+    """Python refuses to read thousands of digits, and one such field must not cost the whole reply."""
+    return int(digits[:30])
 
 
 def decode(body: Any, request: Request, endpoint: Endpoint, dialect: Dialect, price: Price | None) -> Reply | None:
@@ -81,29 +98,69 @@ def decode(body: Any, request: Request, endpoint: Endpoint, dialect: Dialect, pr
             return None
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             pass
-        case {"choices": [{"finish_reason": "content_filter"} as choice, *_]}:
+        case {"choices": [{"finish_reason": str(ending)} as choice, *_]} if _finish(ending) is not Finish.STOP:
             message = {}
         case _:
             return None
     text, refusal = _text(message.get("content")), _text(message.get("refusal"))
-    finish = Finish.REFUSED if refusal else _FINISHES.get(str(choice.get("finish_reason")).lower(), Finish.STOP)
+    reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
+    ending = str(choice.get("finish_reason"))[:200]
+    finish = Finish.REFUSED if refusal else _finish(ending)
     text = text or refusal
-    match body.get("usage"):
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)} as usage if read > 0 and written >= 0:
-            # Some servers count billed reasoning tokens in the total alone.
-            total = usage.get("total_tokens")
-            written, estimated = max(written, total - read if isinstance(total, int) else 0), False
-        case _:
-            reasoning = _text(message.get("reasoning_content") or message.get("reasoning"))
-            read, written, estimated = request.input_tokens, count_tokens(reasoning + text), True
-    cost = price.cost(read, written) if price else None
-    model = endpoint.without_key(_text(body.get("model"))) or endpoint.model
-    return Reply(endpoint.without_key(text), finish, read, written, cost, model, estimated, dialect.adapted)
+    counted = _counted(body.get("usage"))
+    tokens = counted or _Tokens(request.input_tokens, count_tokens(reasoning + text))
+    return Reply(
+        text=endpoint.without_key(text),
+        finish=finish,
+        input_tokens=tokens.read,
+        output_tokens=tokens.written,
+        cost=price.cost(*tokens) if price else None,
+        model=endpoint.without_key(_text(body.get("model"))[:200]) or endpoint.model,
+        estimated=counted is None,
+        adapted=dialect.changes(request),
+        max_tokens=request.max_tokens,
+        reason="" if refusal or finish in {Finish.STOP, Finish.CUT_OFF} else endpoint.redact(_text(ending)),
+        reasoning="" if text.strip() else endpoint.without_key(reasoning),
+    )
 
 
-def turned_away(finish: Finish, endpoint: Endpoint, dialect: Dialect, price: Price | None) -> Reply:
+def turned_away(
+    finish: Finish, reason: str, request: Request, endpoint: Endpoint, dialect: Dialect, price: Price | None
+) -> Reply:
     """The reply that stands for a request which the server would not take."""
-    return Reply("", finish, 0, 0, 0.0 if price else None, endpoint.model, False, dialect.adapted)
+    cost = 0.0 if price else None
+    return Reply("", finish, 0, 0, cost, endpoint.model, False, dialect.changes(request), request.max_tokens, reason)
+
+
+def _finish(ending: str) -> Finish:
+    known = (finish for finish, pattern in _FINISHES.items() if re.fullmatch(pattern, ending, re.IGNORECASE))
+    return next(known, Finish.BROKEN)
+
+
+class _Tokens(NamedTuple):
+    read: int
+    written: int
+    cached: int = 0
+    cache_written: int = 0
+
+
+def _counted(usage: object) -> _Tokens | None:
+    """The server's own counts, if they can be true."""
+    read, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    if not isinstance(usage, dict) or not read or written is None:
+        return None
+    # Some servers count billed reasoning tokens in the total alone.
+    written = max(written, (_count(usage, "total_tokens") or 0) - read)
+    details = usage.get("prompt_tokens_details")
+    cached, cache_written = (_count(details, name) or 0 for name in ("cached_tokens", "cache_write_tokens"))
+    if cached + cache_written > read:  # This server counts them apart from the prompt.
+        read += cached + cache_written
+    return _Tokens(read, written, cached, cache_written)
+
+
+def _count(fields: object, name: str) -> int | None:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value if isinstance(value, int) and 0 <= value <= _MOST_TOKENS else None
 
 
 def _text(content: object) -> str:

@@ -5,14 +5,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
 
-from leaderboard.calls import Record, Replies, usage
+from leaderboard.calls import Record, Replies, Terms, usage
+from leaderboard.calls.served import served_names, without_strangers
+from leaderboard.calls.work import usual_max_tokens
 from leaderboard.creation import metrics
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.prompts import Order, Question
 from leaderboard.creation.verdicts import read_factuality, read_preference
 from leaderboard.llm import Finish, Reply, count_tokens
+from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Call, Entry, Results, RunInfo, Summary
 from leaderboard.tables import listed
+
+# Change this whenever the same replies could give other figures. Stored summaries are then derived again.
+RULES = "2"
 
 
 @dataclass(frozen=True)
@@ -64,14 +70,29 @@ def judgments(entry: Entry, replies: Replies) -> list[Judgment]:
     return [judgment(call, replies.get(call.key, ())) for call in entry.calls]
 
 
-def derive(info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: str | None) -> tuple[Summary, Results]:
+def scored_replies(info: RunInfo, stored: Replies, terms: Terms) -> Replies:
+    """Those that count. Another model's reply stands in until a resume replaces it, and the run takes no rank."""
+    admitted = terms.admitted(stored)
+    return admitted | without_strangers(info.protocol.judge, admitted)
+
+
+def derive(
+    info: RunInfo, entries: Sequence[Entry], stored: Replies, terms: Terms, stopped: str | None
+) -> tuple[Summary, Results]:
+    replies = scored_replies(info, stored, terms)
     judged = [judgments(entry, replies) for entry in entries]
     results = [case_result(info, entry, found) for entry, found in zip(entries, judged, strict=True)]
     calls = {found.call.key: found for case in judged for found in case}
     records = [record for key in calls for record in replies.get(key, ())]
-    pending = sum(found.pending for found in calls.values())
-    unreadable = sum(found.failed for found in calls.values())
+    foreign = (calls.keys() & replies.keys()) - without_strangers(info.protocol.judge, replies).keys()
+    pending = sum(found.pending or key in foreign for key, found in calls.items())
+    unreadable = sum(found.failed and key not in foreign for key, found in calls.items())
     notes = server_notes(info, records)
+    if foreign:
+        notes.append(
+            f"{len(foreign):,} of {len(calls):,} calls were answered by another model than the judge, so the run takes "
+            "no rank. Resuming replaces those replies."
+        )
     if unreadable:
         cases = [entry.index for entry, case in zip(entries, judged, strict=True) if any(j.failed for j in case)]
         notes.append(
@@ -86,9 +107,12 @@ def derive(info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: s
         unreadable=unreadable,
         unanswered=len(results) - len(lengths),
         tokens=fmean(lengths) if lengths else None,
-        usage=usage(replies),
+        usage=usage(stored),
         notes=tuple(notes),
         stopped=stopped if pending else None,
+        rules=RULES,
+        served=_served(info, records),
+        foreign=len(foreign),
     )
     tasks = {name: metrics.score(group) for name, group in metrics.by_task(results).items()}
     return summary, Results(tasks, tuple(results))
@@ -116,11 +140,18 @@ def case_result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseR
 
 def server_notes(info: RunInfo, records: Sequence[Record]) -> list[str]:
     notes = []
-    served = sorted({record.reply.model for record in records} - {""})
-    if served and served != [info.protocol.judge]:
-        notes.append(f"The judge asked for was {info.protocol.judge}. The server answered as {', '.join(served)}.")
+    if served := _served(info, records):
+        notes.append(f"The judge asked for was {info.protocol.judge}. The server answered as {listed(served)}.")
     if (servers := len({record.server for record in records})) > 1:
         notes.append(f"The replies came from {servers} different servers. Check that all serve the same judge.")
     if adapted := sorted({change for record in records for change in record.reply.adapted}):
         notes.append(f"The judge rejected the usual parameters, so they were adapted: {'; '.join(adapted)}.")
+    limits = {record.reply.max_tokens for record in records if record.at} - {usual_max_tokens(info.protocol.judge)}
+    if limits and info.protocol.judge != RECORDED_JUDGE:
+        notes.append(f"The judge’s output limit was set to {listed(f'{limit:,}' for limit in sorted(limits))} tokens.")
     return notes
+
+
+def _served(info: RunInfo, records: Sequence[Record]) -> tuple[str, ...]:
+    names = tuple(sorted(served_names(records)))
+    return () if names == (info.protocol.judge,) else names

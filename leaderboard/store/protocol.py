@@ -25,6 +25,7 @@ class Protocol:
     prompts_digest: str
     both_orders: bool = True
     image_size: int = IMAGE_SIZE
+    reasoning_effort: str | None = None
 
     @property
     def orders(self) -> tuple[Order, ...]:
@@ -47,7 +48,8 @@ class Protocol:
     def _terms(self) -> tuple[object, ...]:
         # The authors' two copies of the official table encode their images differently.
         table = "" if self.table.kind is TableKind.OFFICIAL else self.table.digest
-        return self.table.kind.value, table, self.judge, self.prompts_digest, self.both_orders, self.image_size
+        terms = self.table.kind.value, table, self.judge, self.prompts_digest, self.both_orders, self.image_size
+        return (*terms, self.reasoning_effort) if self.reasoning_effort else terms
 
     @property
     def table_words(self) -> str:
@@ -68,7 +70,8 @@ class Protocol:
             "Paper’s board: judged" if self.board == PAPER_BOARD else "Sample: judged" if self.is_sample else "Judged"
         )
         orders = "both orders" if self.both_orders else "one order"
-        return f"{start} by {self.judge}, {self.table_words}, {self.prompt_words}, {orders}"
+        effort = f" at reasoning effort {self.reasoning_effort}" if self.reasoning_effort else ""
+        return f"{start} by {self.judge}{effort}, {self.table_words}, {self.prompt_words}, {orders}"
 
 
 PAPER = Protocol(TableId(TableKind.OFFICIAL, "", FILE_NAME, OFFICIAL_CASES), PAPER_JUDGE, OFFICIAL, OFFICIAL_DIGEST)

@@ -94,7 +94,11 @@ class Entry:
 
 @dataclass(frozen=True)
 class Summary:
-    """summary.json: all that a board needs. It is derived from the replies."""
+    """summary.json: all that a board needs. It is derived from the replies.
+
+    It holds while `rules` is this release's and replies.jsonl has `replies_bytes`. `served` names the models that
+    answered, unless that is just the judge. `foreign` counts the pending calls that only another model has answered.
+    """
 
     scores: Mapping[str, Score]
     calls: int
@@ -106,6 +110,10 @@ class Summary:
     notes: tuple[str, ...] = ()
     stopped: str | None = None
     format: int = FORMAT
+    rules: str = ""
+    replies_bytes: int = 0
+    served: tuple[str, ...] = ()
+    foreign: int = 0
 
     @property
     def complete(self) -> bool:

@@ -1,16 +1,16 @@
 """A folder of replies, as the loop for calls uses it."""
 
-import contextlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
-from leaderboard.calls import Replies
+from leaderboard.calls import Replies, Terms
+from leaderboard.calls.served import without_strangers
 from leaderboard.calls.shelf import Shelf
 from leaderboard.files import write_atomic
-from leaderboard.store import replies
+from leaderboard.store import codec, replies
 from leaderboard.store.locks import Locks
 
 
@@ -33,11 +33,21 @@ class ReplyFolder:
     def busy(self) -> bool:
         return self.locks.busy(self.name)
 
-    def read(self, keys: Collection[str] | None = None) -> Replies:
+    def stored(self, keys: Collection[str] | None = None) -> Replies:
         return replies.read_replies(self.path, keys)
 
-    def writing(self) -> contextlib.closing[replies.ReplyLog]:
-        return contextlib.closing(replies.ReplyLog(self.path))
+    def read(self, keys: Collection[str] | None = None) -> Replies:
+        terms = self.terms()
+        return without_strangers(terms.model, terms.admitted(self.stored(keys)))
+
+    def terms(self) -> Terms:
+        return replies.read_terms(self.path)
+
+    def keep_terms(self, terms: Terms) -> None:
+        codec.write(self.path / replies.TERMS, terms)
+
+    def writer(self) -> replies.ReplyLog:
+        return replies.ReplyLog(self.path)
 
     def merge(self) -> None:
         replies.merge(self.path)
@@ -49,7 +59,7 @@ class ReplyFolder:
         try:
             return set((self.path / "keys.txt").read_text(encoding="ascii").split())
         except (OSError, ValueError):
-            return set(self.read())
+            return set(self.stored())
 
     def lenders(self, keys: Collection[str]) -> list[Shelf]:
         others = self.neighbours() if keys else ()

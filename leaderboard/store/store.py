@@ -6,26 +6,31 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from leaderboard import settings
-from leaderboard.calls import Replies
+from leaderboard.calls import Replies, Terms
 from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.metrics import Score
 from leaderboard.creation.prompts import Prompts
 from leaderboard.errors import InputError, LeaderboardError, Remedy
 from leaderboard.store import codec
+from leaderboard.store.derive import RULES, derive, scored_replies
 from leaderboard.store.locks import Locks
 from leaderboard.store.picks import pick_folder, stored_picks
 from leaderboard.store.records import Entry, Results, RunInfo, Source, Summary
-from leaderboard.store.replies import read_replies
+from leaderboard.store.replies import has_unmerged, merge, merged_size, read_replies, read_terms
 from leaderboard.store.shelves import ReplyFolder
 
 READABLE_TO_RANK = 0.98
+INTERRUPTED = "This run was interrupted. Its replies so far are kept, and resuming pays only for the rest."
+_MISSING = "Some of this run’s replies are missing from disk. Resuming pays only for those."
 _ID = re.compile(r"[0-9a-f]{20}")
 # On a bucket every look at a file is a request, and no other process writes there.
 _SPACE_RESCAN_SECONDS = 30
@@ -33,11 +38,12 @@ _SPACE_RESCAN_SECONDS = 30
 
 @dataclass(frozen=True)
 class Run:
-    """A run's two small files, with access to the large ones."""
+    """A run's two small files, with access to the large ones. `derived` stands in for an outdated results.json."""
 
     folder: Path
     info: RunInfo
     summary: Summary
+    derived: Results | None = dataclasses.field(default=None, repr=False)
 
     @property
     def id(self) -> str:
@@ -56,6 +62,8 @@ class Run:
         """Why the run takes no rank, in a word or two."""
         if self.info.source is Source.IMPORTED:
             return "self-reported"
+        if self.summary.foreign:
+            return "another judge answered"
         if not self.summary.complete:
             return "incomplete"
         if self.info.cases < self.info.protocol.table.size:
@@ -67,6 +75,19 @@ class Run:
         return None
 
     @property
+    def precedence(self) -> tuple[object, ...]:
+        """Of the runs that share a slot and a name, a board shows the one for which this is highest."""
+        return self.unranked is None, self.summary.complete, self.info.created
+
+    @property
+    def scored(self) -> bool:
+        return self.summary.scores[OVERALL].reward.value is not None
+
+    @cached_property
+    def task_scores(self) -> Mapping[str, Score]:
+        return self.results().tasks
+
+    @property
     def warnings(self) -> list[str]:
         stopped = [self.summary.stopped] if self.summary.stopped else []
         return [*stopped, *self.info.warnings, *self.info.flags, *self.summary.notes]
@@ -75,10 +96,14 @@ class Run:
         return codec.read(Prompts, self.folder / "prompts.json")
 
     def replies(self, keys: Collection[str] | None = None) -> Replies:
-        return read_replies(self.folder, keys)
+        """Those that the scores rest on."""
+        return scored_replies(self.info, read_replies(self.folder, keys), self.terms())
+
+    def terms(self) -> Terms:
+        return read_terms(self.folder)
 
     def results(self) -> Results:
-        return codec.read(Results, self.folder / "results.json")
+        return self.derived or codec.read(Results, self.folder / "results.json")
 
     def entries(self, index: int | None = None) -> list[Entry]:
         """All entries, or the one with this index, which spares decoding the others."""
@@ -107,12 +132,13 @@ class Run:
             "input_mode": self.info.input_mode.value,
             "describer": self.info.describer or None,
             "unranked": self.unranked,
+            "served": list(self.summary.served),
             "warnings": self.warnings,
             "calls": {"total": self.summary.calls, "pending": self.summary.pending, "failed": self.summary.unreadable},
             "usage": dataclasses.asdict(self.summary.usage),
             "overall": scores.pop(OVERALL),
             "categories": scores,
-            "tasks": {name: score.as_json() for name, score in self.results().tasks.items()},
+            "tasks": {name: score.as_json() for name, score in self.task_scores.items()},
         }
 
 
@@ -134,6 +160,7 @@ class Store:
         self._locks = Locks(home)
         self._guard = threading.Lock()
         self._known: dict[str, tuple[object, Run | str]] = {}
+        self._derived: dict[str, tuple[object, Summary, Results]] = {}
         self._scan = Scan()
         self._fresh_until = 0.0
 
@@ -158,17 +185,45 @@ class Store:
         summary = codec.read(Summary, folder / "summary.json")
         if info.id != run_id or OVERALL not in summary.scores:
             raise codec.damaged(folder / "run.json")
-        return Run(folder, info, summary)
+        run = Run(folder, info, summary)
+        return self._derived_again(run) if self._outdated(run) else run
+
+    def _outdated(self, run: Run) -> bool:
+        """Whether the rules have changed since its scores were stored, or its replies have, but for a job under way."""
+        if run.summary.rules != RULES:
+            return True
+        changed = run.summary.replies_bytes != merged_size(run.folder) or has_unmerged(run.folder)
+        return changed and not self.busy(run.id)
+
+    def _derived_again(self, run: Run) -> Run:
+        """In memory alone, since reading a run must write nothing."""
+        state, size = _state(run.folder), merged_size(run.folder)
+        known = self._derived.get(run.id)
+        if not known or known[0] != state:
+            cause = INTERRUPTED if has_unmerged(run.folder) else run.summary.stopped or _MISSING
+            summary, results = derive(run.info, run.entries(), read_replies(run.folder), run.terms(), cause)
+            known = self._derived[run.id] = state, dataclasses.replace(summary, replies_bytes=size), results
+        return Run(run.folder, run.info, known[1], known[2])
+
+    def keep_derived(self) -> None:
+        """Store the scores that had to be derived again, to spare the next process the work."""
+        for run_id, (state, summary, results) in list(self._derived.items()):
+            folder = self.folder(run_id)
+            with contextlib.suppress(Timeout, OSError), self.lock(run_id).acquire(blocking=False):
+                if state == _state(folder):
+                    merge(folder)
+                    self.keep_scores(run_id, dataclasses.replace(summary, replies_bytes=merged_size(folder)), results)
+
+    def keep_scores(self, run_id: str, summary: Summary, results: Results) -> None:
+        """The summary comes last, since it vouches for both."""
+        self.write(run_id, "results.json", results)
+        self.write(run_id, "summary.json", summary)
+        self._derived.pop(run_id, None)
 
     def find(self, wanted: str) -> Run:
-        """A run by its id, the start of its id, or its name."""
-        if self.exists(wanted):
-            return self.get(wanted)
-        found = [run for run in self.scan().runs if run.info.name == wanted or run.id.startswith(wanted or "?")]
-        if len(found) > 1:
-            choices = "".join(f"\n  {run.id}  {run.info.protocol.words}" for run in found)
-            raise InputError(f"“{wanted}” could be several runs. Pass one of these ids:{choices}")
-        return found[0] if found else self.get(wanted)
+        from leaderboard.store.finding import find_run
+
+        return find_run(self, wanted)
 
     def scan(self) -> Scan:
         with self._guard:
@@ -192,18 +247,14 @@ class Store:
             return str(error)
 
     def _stamps(self) -> Iterator[tuple[str, object]]:
-        def stamp(path: str) -> tuple[int, ...] | None:
-            try:
-                status = os.stat(path)  # noqa: PTH116  Path objects would triple the time of a scan.
-            except OSError:
-                return None
-            return status.st_ino, status.st_mtime_ns, status.st_size
-
         with contextlib.suppress(FileNotFoundError), os.scandir(self.home / "runs") as folders:
             for folder in folders:
                 # run.json is written last, so a folder without it is a run still being made.
-                if _ID.fullmatch(folder.name) and (info := stamp(f"{folder.path}/run.json")):
-                    yield folder.name, (info, stamp(f"{folder.path}/summary.json"))
+                if _ID.fullmatch(folder.name) and (info := _stamp(f"{folder.path}/run.json")):
+                    yield (
+                        folder.name,
+                        (info, _stamp(f"{folder.path}/summary.json"), _stamp(f"{folder.path}/replies.jsonl")),
+                    )
 
     def write(self, run_id: str, name: str, value: object) -> None:
         codec.write(self.folder(run_id) / name, value)
@@ -234,3 +285,17 @@ class Store:
         shelves = [self.shelf(run.folder, run.id) for run in runs]
         picks = (info for info in stored_picks(self.home) if info.owner == owner)
         return shelves + [self.shelf(pick_folder(self.home, info.id), info.id) for info in picks]
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116  Path objects would triple the time of a scan.
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _state(folder: Path) -> object:
+    """Changes whenever a file does that a run's scores are derived from."""
+    files = [folder / name for name in ("cases.jsonl", "replies.jsonl", "terms.json", "summary.json")]
+    return [_stamp(str(file)) for file in (*files, *sorted(folder.glob("incoming/*.jsonl")))]

@@ -4,8 +4,6 @@ import contextlib
 import dataclasses
 from collections.abc import Sequence
 
-from filelock import Timeout
-
 from leaderboard import settings
 from leaderboard.calls import Replies
 from leaderboard.creation.prompts import Prompts
@@ -13,10 +11,8 @@ from leaderboard.errors import InputError
 from leaderboard.store import codec
 from leaderboard.store.derive import derive
 from leaderboard.store.records import Entry, RunInfo
-from leaderboard.store.replies import has_unmerged, merge, read_replies
-from leaderboard.store.store import Run, Store
-
-INTERRUPTED = "This run was interrupted. Its replies so far are kept, and resuming pays only for the rest."
+from leaderboard.store.replies import merge, merged_size, read_replies, read_terms
+from leaderboard.store.store import INTERRUPTED, Run, Store
 
 
 def create(store: Store, info: RunInfo, entries: Sequence[Entry], prompts: Prompts | None) -> RunInfo:
@@ -31,7 +27,7 @@ def create(store: Store, info: RunInfo, entries: Sequence[Entry], prompts: Promp
         codec.write_lines(folder / "cases.jsonl", entries)
         if prompts:
             store.write(info.id, "prompts.json", prompts)
-        settle(store, info, entries, read_replies(folder), INTERRUPTED)
+        settle(store, info, entries, None, INTERRUPTED)
     with store.lock("listings"):
         with contextlib.suppress(codec.DamagedRun):
             info = _updated(codec.read(RunInfo, folder / "run.json"), info)
@@ -56,18 +52,14 @@ def _updated(stored: RunInfo, new: RunInfo) -> RunInfo:
     return dataclasses.replace(new, listing=listing, created=stored.created)
 
 
-def settle(store: Store, info: RunInfo, entries: Sequence[Entry], replies: Replies, stopped: str | None) -> None:
-    """Derive the scores from the replies and store them."""
-    summary, results = derive(info, entries, replies, stopped)
-    store.write(info.id, "results.json", results)
-    store.write(info.id, "summary.json", summary)
-    merge(store.folder(info.id))
+def settle(store: Store, info: RunInfo, entries: Sequence[Entry], stored: Replies | None, stopped: str | None) -> None:
+    """Derive the scores and store them. `stored` are all of the run's replies, if the caller has them at hand."""
+    folder = store.folder(info.id)
+    stored = read_replies(folder) if stored is None else stored
+    summary, results = derive(info, entries, stored, read_terms(folder), stopped)
+    merge(folder, stored)
+    store.keep_scores(info.id, dataclasses.replace(summary, replies_bytes=merged_size(folder)), results)
 
 
 def recovered(store: Store, run: Run) -> Run:
-    """The run with its scores brought up to date, if a crash left replies that they do not count yet."""
-    if not has_unmerged(run.folder):
-        return run
-    with contextlib.suppress(Timeout, OSError), store.lock(run.id).acquire(blocking=False):
-        settle(store, run.info, run.entries(), run.replies(), INTERRUPTED)
-    return store.get(run.id)
+    return run

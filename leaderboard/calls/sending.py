@@ -1,0 +1,78 @@
+"""Chooses how requests reach the server: directly or in batches."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from leaderboard import llm
+from leaderboard.calls.controls import Controls
+from leaderboard.calls.watch import Watch
+from leaderboard.calls.work import Work
+
+OnReply = Callable[[llm.Request, llm.Reply], bool]
+
+
+class Sender:
+    """Keeps what it has learnt of the server from one wave to the next."""
+
+    def __init__(self, work: Work, controls: Controls, on_reply: OnReply, watch: Watch) -> None:
+        self._work, self._controls, self._on_reply, self._watch = work, controls, on_reply, watch
+        self._dialect = llm.Dialect()
+        self._proven = False
+
+    def send(self, new: Sequence[llm.Request], waiting: Sequence[llm.Request]) -> llm.Outcome:
+        """`waiting` are in submitted batches. Those will be billed, so they are collected whatever was asked for."""
+        if replay := self._controls.replay:
+            for request in (*new, *waiting):
+                while self._on_reply(request, replay(request)):
+                    pass
+            return llm.Outcome(None, 0)
+        if not self._work.options.batch:
+            direct = self._directly(new)
+            if direct.stopped:
+                return dataclasses.replace(direct, unanswered=direct.unanswered + len(waiting))
+            return self._in_batches(waiting)
+        # A rejected parameter or a useless model shows in seconds this way, and not after a day.
+        left = sorted(new, key=lambda request: not request.images)
+        while left and not (self._proven or waiting):
+            if (trial := self._directly([left[0]])).stopped:
+                return dataclasses.replace(trial, unanswered=len(left))
+            del left[0]
+        return self._in_batches([*waiting, *left])
+
+    def _heard(self, request: llm.Request, reply: llm.Reply) -> bool:
+        self._proven = self._proven or self._work.usable(request.key, reply)
+        return self._on_reply(request, reply)
+
+    def _directly(self, requests: Sequence[llm.Request]) -> llm.Outcome:
+        work, controls = self._work, self._controls
+        outcome = llm.send(
+            work.endpoint,
+            requests,
+            self._heard,
+            price=work.price,
+            concurrency=work.options.concurrency,
+            budget=controls.budget,
+            cancel=controls.cancel,
+            on_notice=controls.on_notice,
+            oversight=self._watch,
+            dialect=self._dialect,
+        )
+        self._dialect = outcome.dialect
+        return outcome
+
+    def _in_batches(self, requests: Sequence[llm.Request]) -> llm.Outcome:
+        work, controls = self._work, self._controls
+        outcome = llm.send_batch(
+            work.endpoint,
+            requests,
+            self._heard,
+            journal=work.shelf.journal,
+            price=work.price,
+            budget=controls.budget,
+            cancel=controls.cancel,
+            on_notice=controls.on_notice,
+            oversight=self._watch,
+            dialect=self._dialect,
+        )
+        self._dialect = outcome.dialect
+        return outcome

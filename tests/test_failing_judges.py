@@ -1,0 +1,234 @@
+"""Judges that reason, ramble or fail, and servers that put things their own way."""
+
+import json
+import socket
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from leaderboard import llm
+from leaderboard.calls import CallOptions, Controls, Work, collect
+from leaderboard.store.store import Store
+from tests.paths import ANSWERS
+from tests.runs import write_answers
+from tests.standins.judge import QUICK, Response, completion, default_reply, error, text_of
+
+
+def many_calls(judge, count=3000, **options):
+    """Work of a full run's size, in which a reply is usable if it says so."""
+    store = Store.current()
+    requests = {f"{n:032}": llm.Request(f"{n:032}", f"Question {n}") for n in range(count)}
+    options = CallOptions(judge.url, **options)
+    return Work("gpt-6-luna", options, store.shelf(store.home / "shelf", "shelf"), requests, usable)
+
+
+def usable(key, reply):
+    return reply.finish is llm.Finish.STOP and reply.text == "good"
+
+
+def reasoning_apart(body):
+    response = completion(body, None)
+    response.body["choices"][0]["message"]["reasoning_content"] = "Let me think about it."
+    return response
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda body: completion(body, "I cannot decide."), ["“I cannot decide.”", "more capable"]),
+        (lambda body: completion(body, ""), ["is empty"]),
+        (lambda body: completion(body, "", finish="length"), ["cut off", "--max-tokens", "--reasoning-effort"]),
+        (reasoning_apart, ["only reasoning", "Let me think", "reasoning parser"]),
+        (lambda body: completion(body, "go", finish="mystery"), ["did not end cleanly", "mystery"]),
+        (lambda body: completion(body, "good" if int(text_of(body).split()[1]) % 5 < 2 else "?"), ["“?”"]),
+    ],
+    ids=["undecided", "empty", "cut off", "reasoning", "unknown ending", "three in five"],
+)
+@pytest.mark.parametrize("options", [{}, {"concurrency": 512}], ids=["adaptive", "wide"])
+def test_a_useless_judge_is_stopped_within_200_calls(judge, answer, words, options):
+    judge.fault = lambda number, body, headers: answer(body)
+    stopped = collect(many_calls(judge, **options), Controls()).stopped
+    assert judge.calls <= 200
+    assert all(word in stopped for word in words)
+
+
+def test_a_useless_judge_is_never_sent_a_batch(judge):
+    judge.reply = lambda body: "I cannot decide."
+    assert "I cannot decide" in collect(many_calls(judge, batch=True), Controls()).stopped
+    assert (judge.batches, judge.calls <= 40) == ([], True)
+
+
+def test_one_task_of_refusals_does_not_stop_a_run(judge):
+    judge.reply = lambda body: "No." if 100 <= int(text_of(body).split()[1]) < 130 else "good"
+    seen = []
+    assert collect(many_calls(judge, 200), Controls(on_progress=seen.append)).stopped is None
+    assert "30 failed" in seen[-1].words
+
+
+def test_progress_warns_when_the_total_heads_past_twice_the_estimate(judge):
+    def thinking(number, body, headers):
+        response = completion(body, "good")
+        response.body["usage"] = {"prompt_tokens": 10, "completion_tokens": 20_000}
+        return response
+
+    judge.fault, notices, seen = thinking, [], []
+    collect(many_calls(judge, 100), Controls(on_notice=notices.append, on_progress=seen.append))
+    assert "heading for $1.00" in seen[20].words
+    (warning,) = notices
+    assert "$1.00, over twice the estimate of $0.075" in warning
+
+
+def test_a_run_with_no_readable_verdict_exits_1_and_shows_no_score(score, judge, tmp_path, cli):
+    judge.reply = lambda body: "I cannot decide."
+    file = write_answers(tmp_path / "answers.jsonl", {0: ""}, leave_out=range(4, 12))
+    result = score(file, "--partial")
+    assert (result.code, result.json["status"], result.json["overall"]["reward"]) == (1, "complete", None)
+    assert "I cannot decide" in result.err
+
+
+def test_presets_carry_their_limit_and_the_papers_judge_keeps_the_papers_settings(score, judge):
+    score(ANSWERS, "--per-task", 1)
+    assert judge.requests[-1]["max_tokens"] == 25_000
+    score(ANSWERS, "--per-task", 1, "--judge", "gpt-4o-2024-08-06")
+    assert {key: value for key, value in judge.requests[-1].items() if key != "messages"} == {
+        "model": "gpt-4o-2024-08-06",
+        "max_tokens": 4096,
+        "temperature": 0,
+    }
+
+
+def test_a_reasoning_effort_has_its_own_board_and_replies(score, judge):
+    usual, low = score().json, score(ANSWERS, "--reasoning-effort", "low").json
+    assert (judge.calls, judge.requests[-1]["reasoning_effort"]) == (96, "low")
+    assert low["board"] != usual["board"]
+    assert "reasoning effort low" in low["protocol"]
+    judge.fault = lambda *_: error(400, "Unsupported parameter: 'reasoning_effort'.", param="reasoning_effort")
+    assert "rejected the reasoning effort" in score(ANSWERS, "--reasoning-effort", "high").err
+    assert score(ANSWERS, "--reasoning-effort", "lots").code == 2
+
+
+def test_a_cut_off_reply_is_asked_again_only_with_more_room(score, judge):
+    def fault(number, body, headers):
+        return completion(body, "Final Verdict is: [[B>>A]], but", finish="length") if number <= 3 else None
+
+    judge.fault = fault
+    first = score(ANSWERS, "--max-tokens", 500)
+    assert (judge.calls, first.json["calls"]["failed"]) == (48, 3)
+    assert "--max-tokens" in first.err
+    assert (score(ANSWERS, "--max-tokens", 500, "--retry-failed").code, judge.calls) == (0, 48)
+    assert (score(ANSWERS, "--max-tokens", 2000).json["calls"]["failed"], judge.calls) == (0, 51)
+
+
+@pytest.mark.parametrize("words", ["context window exceeded", "content policy", "insufficient_quota", "no such model"])
+def test_a_5xx_is_never_final_whatever_its_words(score, judge, words):
+    judge.fault = lambda number, *_: error(503, words) if 10 < number < 20 else None
+    result = score()
+    assert (result.code, result.json["calls"]) == (0, {"total": 48, "pending": 0, "failed": 0})
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested {sum} tokens "
+        "({prompt} in the messages, {limit} in the completion).",
+        "'max_tokens' or 'max_completion_tokens' is too large: {limit}. This model's maximum context length is "
+        "4096 tokens and your request has {prompt} input tokens ({limit} > 4096 - {prompt}).",
+        "This model's maximum context length is 4096 tokens. However, you requested {limit} output tokens and your "
+        "prompt contains at least 1 input tokens.",
+        "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: {prompt} `inputs` tokens and {limit} "
+        "`max_new_tokens`",
+    ],
+    ids=["vLLM", "vLLM, later", "vLLM, no count", "TGI"],
+)
+def test_a_small_window_lowers_the_output_limit(score, judge, message):
+    def window(number, body, headers):
+        prompt, limit = len(text_of(body)) // 4, body["max_tokens"]
+        if prompt + limit > 4096:
+            return error(400, message.format(prompt=prompt, limit=limit, sum=prompt + limit))
+        return None
+
+    judge.fault = window
+    result = score(ANSWERS, "--judge", "local").json
+    assert (result["unranked"], result["calls"]["failed"]) == (None, 0)
+    assert "lowered to fit" in " ".join(result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("response", "words"),
+    [
+        (error(400, "request (2669 tokens) exceeds the available context size (2048 tokens)"), "2048 tokens"),
+        (error(429, "Quota exceeded for metric: generate_content_free_tier_requests, limit: 0"), "no calls"),
+        (Response(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}), "PROHIBITED_CONTENT"),
+        (
+            Response(
+                400,
+                {
+                    "error": {
+                        "message": "Provider returned error",
+                        "metadata": {"raw": json.dumps({"error": {"message": "Image is too small"}})},
+                    }
+                },
+            ),
+            "Image is too small",
+        ),
+    ],
+    ids=["llama.cpp", "Gemini's quota", "Gemini's filter", "OpenRouter"],
+)
+def test_a_servers_own_reason_is_shown(score, judge, response, words):
+    judge.fault = lambda *_: response
+    result = score()
+    assert (result.code, words in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("count", [10**400, -5, 1.5, "many", 10**12], ids=["10**400", "-5", "1.5", "text", "10**12"])
+def test_impossible_token_counts_give_way_to_an_estimate(score, judge, count):
+    def fault(number, body, headers):
+        response = completion(body, default_reply(body))
+        response.body["usage"] |= {"prompt_tokens": count, "total_tokens": count}
+        return response
+
+    judge.fault = fault
+    result = score(ANSWERS, "--per-task", 1)
+    assert (result.code, result.json["usage"]["estimated"], result.json["usage"]["cost"] < 0.01) == (0, True, True)
+
+
+@pytest.fixture(params=[b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n", b"HTTP/1.1 200 OK\r\nX-Slow: "])
+def trickling(request):
+    """The address of a server that sends a byte now and then, in the body or in the headers."""
+
+    def drip(connection):
+        with connection:
+            try:
+                connection.sendall(request.param)
+                while True:
+                    time.sleep(0.02)
+                    connection.sendall(b" ")
+            except OSError:
+                return
+
+    def accept():
+        try:
+            while True:
+                threading.Thread(target=drip, args=[listener.accept()[0]], daemon=True).start()
+        except OSError:
+            return
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield llm.Endpoint("judge", f"http://127.0.0.1:{listener.getsockname()[1]}/v1")
+
+
+def test_a_time_out_bounds_the_whole_call(trickling, monkeypatch):
+    monkeypatch.setattr("leaderboard.llm.pacing.WAITS", replace(QUICK, timeout=0.1))
+    assert "did not answer in time" in llm.send(trickling, [llm.Request("k", "Hi")], lambda *_: False).stopped
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_cancel_bounds_the_whole_call(trickling, monkeypatch, tmp_path, batch):
+    monkeypatch.setattr("leaderboard.llm.pacing.WAITS", replace(QUICK, cancel=0.1))
+    cancel = threading.Event()
+    threading.Timer(0.5, cancel.set).start()
+    send, more = (llm.send_batch, {"journal": tmp_path}) if batch else (llm.send, {})
+    assert "Cancelled" in send(trickling, [llm.Request("k", "Hi")], lambda *_: False, cancel=cancel, **more).stopped
