@@ -1,14 +1,18 @@
 """The rules of a public server, through direct calls to the running app."""
 
 import asyncio
+import json
 import re
 import socket
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
+from playwright.sync_api import expect
 
 from leaderboard.tables.limits import MAX_ROWS, MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, Visitor, answers, as_file, holding, hosting, until
@@ -99,8 +103,81 @@ def test_a_session_ends_on_signing_out_and_cannot_be_altered(host):
     assert "Signed in as ada" in ada.view(tab="runs")
     altered = {"Cookie": "leaderboard=eyJ1c2VyIjogInJvb3QifQ==." + ada.http.cookies["leaderboard"].partition(".")[2]}
     assert "Signed in" not in Visitor(host.url).http.get("/site/view?tab=runs", headers=altered).text
+    copied = {"Cookie": "leaderboard=" + ada.http.cookies["leaderboard"]}
+    assert "Signed in" in Visitor(host.url).http.get("/site/view?tab=runs", headers=copied).text
     ada.act("sign-out")
     assert "Signed in" not in ada.view(tab="runs")
+    assert "Signed in" not in Visitor(host.url).http.get("/site/view?tab=runs", headers=copied).text
+
+
+def test_signing_out_empties_the_form_in_every_tab(page, host):
+    def sign_in(user):
+        page.get_by_label("Hugging Face token").fill(token(user))
+        page.get_by_role("button", name="Sign in with Hugging Face").click()
+        expect(page.get_by_text(f"Signed in as {user}")).to_be_visible()
+
+    page.goto(f"{host.url}/?tab=submit")
+    sign_in("ada")
+    other = page.context.new_page()
+    other.goto(page.url)
+    for tab in (page, other):
+        tab.locator("#answers-file input[type=file]").set_input_files(answers(host.folder, "adas"))
+        expect(tab.get_by_text("Ready to score")).to_be_visible()
+        tab.get_by_label("API key").fill(KEY)
+    page.get_by_role("button", name="Sign out").click()
+    expect(other.get_by_label("Hugging Face token")).to_be_visible()
+    sign_in("bob")
+    for tab in (page, other):
+        expect(tab.get_by_label("API key")).to_have_value("")
+        expect(tab.locator("#answers-file")).not_to_contain_text("adas")
+        expect(tab.get_by_role("button", name="Start scoring")).to_be_disabled()
+
+
+def test_views_are_served_while_sign_ins_and_scripts_wait_on_the_hub(host):
+    gate, waiting, stranger = threading.Event(), [], Visitor(host.url)
+
+    def slow(method, path):
+        waiting.append(path)
+        gate.wait(120)
+
+    host.hub.fault = slow
+    with ThreadPoolExecutor(45) as pool:
+        try:
+            sign_ins = [pool.submit(stranger.act, "sign-in", token=token(f"crowd{n}")) for n in range(45)]
+            for endpoint in ["status", "resume", "cancel", "withdraw"] * 8:
+                stranger.http.post(f"/gradio_api/call/{endpoint}", json={"data": ["run", token("slow")]})
+            until(lambda: len(waiting) >= 28)
+            assert "GPT-4o" in stranger.view()
+            assert not any(one.done() for one in sign_ins)
+        finally:
+            host.hub.fault = None
+            gate.set()
+    assert {one.result().status_code for one in sign_ins} == {200}
+
+
+def test_a_plain_http_call_gets_the_defaults_or_a_clear_error_and_logs_no_secret(host, script):
+    caller = Visitor(host.url)
+
+    def call(endpoint, *data):
+        event = caller.http.post(f"/gradio_api/call/{endpoint}", json={"data": data}).json()["event_id"]
+        return json.loads(caller.http.get(f"/gradio_api/call/{endpoint}/{event}").text.rpartition("data: ")[2])
+
+    file, plain = caller.upload(answers(host.folder)), token("plain")
+    (state,) = call("submit", file, "Plain", plain, KEY)
+    assert script.ended(state["run"])["status"] == "complete"
+    assert call("resume", state["run"], plain, KEY)[0]["name"] == "Plain"
+    assert "no file" in call("submit")["error"]
+    for endpoint, *misplaced in [
+        ("submit", KEY, plain),
+        ("submit", file, "Plain", plain, KEY, "", False, KEY),
+        ("submit", {"path": KEY, "size": plain}),
+        ("resume", state["run"], plain, "", KEY),
+        ("publish", KEY, plain),
+    ]:
+        assert call(endpoint, *misplaced)["error"]
+    for path in ("call/v2/resume", "call/resume", "run/resume", "queue/join"):
+        caller.http.post(f"/gradio_api/{path}", json={"data": [KEY], "api_key": KEY, "token": plain, "fn_index": KEY})
+    assert [secret for secret in (KEY, token("")) if secret in host.log.read_text()] == []
 
 
 def test_a_visitor_cannot_choose_the_address_the_prompts_or_an_unlisted_judge(host, script, judge):
@@ -272,6 +349,7 @@ def test_after_a_kill_a_run_says_so_and_resumes_paying_only_for_the_rest(tmp_pat
             until(lambda: f"20 of {CALLS} calls" in ada.view(run=run))
         with host.start("--public"):
             ada, script, calls = Visitor(host.url, "ada"), Script(host), host.judge.calls
+            assert "Sign in as ada to resume it" in Visitor(host.url).view(run=run)
             assert all("was interrupted" in ada.view(run=one) for one in (run, queued))
             assert script("status", run=run)["calls"]["pending"] == CALLS - 20
             with pytest.raises(AppError, match="your own API key"):

@@ -60,7 +60,11 @@ def test_sign_in_submit_publish_withdraw_and_sign_out(page, space):
     expect(row).to_have_count(0)
     page.get_by_role("link", name="My runs").click()
     expect(row).to_contain_text("unlisted")
+    cookies = page.context.cookies()
     page.get_by_role("link", name="Sign out").click()
+    expect(page.get_by_role("link", name="Sign in with Hugging Face")).to_be_visible()
+    page.context.add_cookies(cookies)
+    page.reload()
     expect(page.get_by_role("link", name="Sign in with Hugging Face")).to_be_visible()
     expect(row).to_have_count(0)
     assert page.request.post(f"{space.url}/site/action/sign-in", data={"token": token("ada")}).status == 400

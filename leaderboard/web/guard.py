@@ -29,14 +29,8 @@ _NEEDED = re.compile(
 
 def signed_in(request: Any) -> str | None:
     """The user whom `signing.SignIn` has found the request to come from."""
-    user: str | None = request.scope.get("user") or _in_cookie(request.scope.get("session", {}))
+    user: str | None = request.scope.get("user")
     return user
-
-
-def _in_cookie(session: dict[str, Any]) -> str | None:
-    if (login := session.get("oauth_info")) and login.get("expires_at", float("inf")) > time.time():
-        return str(login["userinfo"]["preferred_username"]).lower()
-    return session.get("user")
 
 
 class _TurnedAway(Exception):

@@ -11,7 +11,7 @@ from leaderboard.judging.plan import Plan
 from leaderboard.store.copies import with_copies
 from leaderboard.store.store import Run
 from leaderboard.store.writing import recovered
-from leaderboard.web import cases
+from leaderboard.web import cases, sharing
 from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -52,6 +52,7 @@ def view(visit: Visit) -> Page:
         board = desk.boards().get(run.info.protocol.board)
         context = {
             "tasks": results.tasks,
+            "share": sharing.share_section(visit, run),
             "disagreement": metrics.order_disagreement(results.cases),
             "row": next((row for row in board.rows() if row.id == run.id), None) if board else None,
         }

@@ -10,11 +10,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from leaderboard import settings
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.identity import Sessions, Tokens
 from leaderboard.hosting.policy import Refused
-from leaderboard.web.feature import Fields
 
 _ASKING_THE_HUB = 16
 
@@ -82,12 +81,3 @@ class SignIn:
             await send(message)
 
         return swapping
-
-
-def sign_in_or_out(desk: Desk, request: Request, name: str, fields: Fields) -> str | None:
-    if name not in {"sign-in", "sign-out"} or not desk.policy.public or settings.on_space():
-        raise InputError("There is no such action. Reload the page.")
-    request.session.clear()
-    if name == "sign-in":
-        request.session["user"] = desk.tokens.user(fields["token"])
-    return None
