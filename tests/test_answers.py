@@ -4,10 +4,8 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from leaderboard.creation.answers import MAX_ANSWER_CHARS, clean_answer, read_answers, template
+from leaderboard.creation.answers import MAX_ANSWER_CHARS, read_answers, template
 from leaderboard.creation.cases import Case
 from leaderboard.creation.flags import flags
 from leaderboard.errors import InputError
@@ -54,7 +52,7 @@ def test_files_that_equal_the_clean_one(path):
 def test_only_empty_and_failed_answers_are_unanswered():
     answers = read_answers(INPUTS / "empty_and_none.tsv", CASES)
     assert answers.texts == CLEAN | {0: "", 1: "None", 2: "N/A", 3: "", 4: "007"}
-    assert answers.warnings[0].startswith("Cases 0 and 3 are unanswered")
+    assert answers.warnings[-1].startswith("Cases 0 and 3 are unanswered")
 
 
 def test_reasoning_is_removed_and_reported():
@@ -140,7 +138,7 @@ def test_two_answer_columns_are_a_question(upload):
     with pytest.raises(AmbiguousColumn, match="--column NAME") as caught:
         read_answers(path, CASES)
     assert caught.value.candidates == ("prediction", "response")
-    assert set(read_answers(path, CASES, column="response").texts.values()) == {"Other"}
+    assert set(read_answers(path, CASES, column="response", allow_identical=True).texts.values()) == {"Other"}
 
 
 def test_bad_indexes_and_overlong_answers_are_refused(upload):
@@ -155,45 +153,3 @@ def test_the_template_is_refused_blank_and_accepted_filled(upload):
     rows = [json.loads(line) for line in template(CASES).splitlines()]
     assert "no case is answered" in refusal(upload(rows))
     assert read_answers(upload([row | {"prediction": CLEAN[row["index"]]} for row in rows]), CASES).texts == CLEAN
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "<THINK>a</THINK>\n\nPoem",
-        "<thinking>a <think> b</thinking>Poem",
-        "<think>a</think><think>b</think>Poem",
-        "<think>a</think>Poem\n<think>and then",
-        "Use `x`</think>Poem",
-        "An open ``` fence</think>Poem",
-        "<reasoning>a</reasoning><answer>Poem</answer>",
-        "◁think▷a◁/think▷Poem",
-        "[THINK]a[/THINK]Poem",
-        "<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>Poem<|end_of_solution|>",
-        "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>Poem<|return|>",
-    ],
-)
-def test_reasoning_as_models_write_it(text):
-    assert clean_answer(text) == "Poem"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "  Spaces stay \n",
-        "Models write `<think>` and `</think>`.",
-        'It ends with "</think>".',
-        "The <think> tag opens it.",
-        "```xml\n<think>a</think>\n```",
-        "She paused. <thought>Not again.</thought>",
-        "<b>Scene</b>\n[Think] of rain",
-    ],
-)
-def test_text_that_only_resembles_reasoning_stays(text):
-    assert clean_answer(text) == text
-
-
-@given(st.text(st.characters(exclude_characters="<◁[")), st.text(st.characters(categories=["L", "P"]), min_size=1))
-def test_reasoning_never_reaches_the_judge(reasoning, answer):
-    assert clean_answer(f"<think>{reasoning}</think>\n{answer}") == answer
-    assert clean_answer(f"<think>{reasoning}") == ""

@@ -120,10 +120,10 @@ def test_a_file_as_excel_saves_it_gives_the_same_descriptions(saved, table):
     [
         (OWN[:2] + OWN[4:], "cases 2 and 3 are missing"),
         ([*OWN, OWN[5]], "case 5 is repeated"),
-        ([(index + 1, text) for index, text in OWN], "case 12 is unknown"),
+        ([(index + 1, text) for index, text in OWN], "shifted by one"),
         ([*OWN, ("a.png", "x")], "not a whole number"),
         ([(0, " "), *OWN[1:]], "empty in case 0"),
-        ([(0, "x" * 100_001), *OWN[1:]], "longer than 100,000 characters in case 0"),
+        ([(0, "x" * 100_001), *OWN[1:]], "case 0 is longer than 100,000 characters"),
     ],
 )
 def test_faulty_rows_are_named(saved, table, rows, words):

@@ -77,7 +77,7 @@ def test_one_order_goes_on_its_own_board(imported):
     [
         ([SECOND], "swapped order alone"),
         ([FIRST, FIRST], "with the answers swapped"),
-        ([ANSWERS], "subjective_judge"),
+        ([ANSWERS], "_rev_score.xlsx. To have answers judged"),
         ([FIRST, SECOND, "--dataset", "sample"], "is not the one in"),
     ],
 )

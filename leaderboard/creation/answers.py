@@ -1,106 +1,124 @@
-"""A model's answers: read from an upload, checked against the cases, and cleared of reasoning."""
+"""A model's answers: read from an upload, checked against the cases, and cleared of all that is not the answer."""
 
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from leaderboard.creation.answer_checks import MAX_ANSWER_CHARS, compare_questions, problems
+from leaderboard.creation import answer_checks as checks
+from leaderboard.creation.answer_checks import MAX_ANSWER_CHARS, capital
+from leaderboard.creation.answer_files import open_answers
+from leaderboard.creation.answer_questions import compare_questions, joined_by_question
+from leaderboard.creation.answer_text import AnswerText, answer_text, clean_answer
 from leaderboard.creation.cases import Case
+from leaderboard.creation.markers import MarkerKind, opens_like_reasoning
 from leaderboard.creation.modes import InputMode
-from leaderboard.creation.reasoning import without_reasoning
 from leaderboard.creation.wording import cases_are, cases_named
 from leaderboard.errors import InputError
-from leaderboard.tables import AmbiguousColumn, Column, PickedTable, listed, quoted, read_table, whole_number
+from leaderboard.tables import PickedTable, Tabular, listed, quoted, whole_number
 
-__all__ = ["INDEX", "MAX_ANSWER_CHARS", "Answers", "clean_answer", "read_answers", "template"]
+__all__ = ["MAX_ANSWER_CHARS", "Answers", "checked_answers", "clean_answer", "read_answers", "template"]
 
 _EXCEL_CELL_CHARS = 32_767
-
-INDEX = Column("index", ("id", "idx", "case", "case id", "case index", "question id", "qid", "sample id", "custom id"))
-_ANSWER_NAMES = ("answer", "response", "output", "completion", "generation", "reply", "pred", "prediction")
-_COLUMNS = (
-    INDEX,
-    Column(
-        "prediction",
-        (
-            *(f"{owner}{name}{plural}" for name in _ANSWER_NAMES for owner in ("", "model ") for plural in ("", "s")),
-            *("generated text", "output text", "response text", "answer text", "text"),
-        ),
-    ),
-    Column("question", ("prompt", "query"), required=False),
-    Column("reference_answer_by_gpt4o", required=False),
-    Column("input_mode", required=False),
-    Column("describer", required=False),
-    Column("departures", required=False),
-)
+# What `leaderboard generate` writes in the column "finish" for an answer that did not end by itself.
+_UNFINISHED = {"cut_off": "was cut off at the output limit", "broken": "was broken off by the model’s server"}
 
 
 @dataclass(frozen=True)
 class Answers:
-    """`texts` has an entry for each case in the file, which is empty for an unanswered one."""
+    """`texts` has an entry for each case in the file, which is empty for an unanswered one.
+
+    `cut_off` are the cases whose answer the file says, or shows, to be incomplete.
+    """
 
     texts: Mapping[int, str]
     warnings: tuple[str, ...]
     input_mode: InputMode = InputMode.VISION
     describer: str = ""
+    cut_off: tuple[int, ...] = ()
 
 
 def read_answers(
-    path: Path,
+    source: Tabular,
     cases: Sequence[Case],
     *,
     partial: bool = False,
     column: str | None = None,
     name: str | None = None,
     ignore: Collection[int] = (),
+    allow_identical: bool = False,
+) -> Answers:
+    table = open_answers(source, cases, column, name)
+    return checked_answers(table, cases, partial=partial, ignore=ignore, allow_identical=allow_identical)
+
+
+def checked_answers(
+    table: PickedTable, cases: Sequence[Case], *, partial: bool, ignore: Collection[int], allow_identical: bool
 ) -> Answers:
     """Raises one InputError that lists every problem. Rows whose index is in `ignore` are accepted and dropped."""
-    table = _read(path, cases, column, name)
-    known = {case.index for case in cases}
-    given = {whole_number(row["index"]): row["prediction"] for row in table.rows}
-    raw = {index: given[index] for index in sorted(known) if index in given}
-    texts = {index: clean_answer(text) for index, text in raw.items()}
+    table = joined_by_question(table, cases, ignore)
     questions = compare_questions(table, cases, ignore)
-    if found := problems(table, texts, cases, questions, partial=partial, ignore=ignore):
-        raise InputError(" ".join([f"{table.name}: {found[0]}", *map(_capital, found[1:])]))
-    warnings = (*table.notes, *map(_capital, _warnings(raw, texts, known, questions.strange)))
+    # The other findings would only be symptoms of these two.
+    if whole_file := questions.foreign or checks.swapped(table, cases):
+        raise InputError(f"{table.name}: {whole_file}")
+    known = sorted(case.index for case in cases)
+    given = {whole_number(row["index"]): row for row in table.rows}
+    rows = {index: given[index] for index in known if index in given}
+    answers = {index: answer_text(row["prediction"]) for index, row in rows.items()}
+    texts = {index: answer.text for index, answer in answers.items()}
+
+    problems = list(checks.index_problems(table, cases, questions, ignore=ignore, needed=() if partial else known))
+    if answers:
+        problems += [*checks.size_problems(texts), *checks.text_problems(answers, allow_identical)]
+    elif not problems:
+        problems.append(
+            InputError("none of its cases can be judged. Add answers to cases that have a baseline answer.")
+        )
+    if problems:
+        raise checks.refusal(table.name, problems)
+
+    cuts = _cuts(rows)
+    warnings = [
+        *table.notes,
+        *cuts,
+        *_text_warnings(answers),
+        *_row_warnings(rows, known, questions.strange),
+    ]
     if departures := sorted({row.get("departures", "").strip() for row in table.rows} - {""}):
-        warnings += (f"The answers were generated otherwise than in the paper: {listed(departures)[:300]}.",)
-    return Answers(texts, warnings, *_input(table))
+        warnings.append(f"The answers were generated otherwise than in the paper: {listed(departures)[:300]}.")
+    cut_off = tuple(sorted({index for indexes in cuts.values() for index in indexes}))
+    return Answers(texts, tuple(warnings), *_input(table), cut_off=cut_off)
 
 
-def clean_answer(text: str) -> str:
-    """The answer as the judge sees it: without reasoning, and empty if the case is unanswered."""
-    text = without_reasoning(text)
-    start = text.strip(" \t\r\n\ufeff\u200b").lstrip()
-    return "" if not start or start.startswith("Failed to obtain answer") else text
+def _text_warnings(answers: Mapping[int, AnswerText]) -> Iterator[str]:
+    """What was taken out of the predictions, and what was found in place of an answer."""
+    if printed := [index for index, answer in answers.items() if answer.printed]:
+        yield f"In {cases_named(printed)}, the prediction is a printed dict or list. Only the answer in it was kept."
+    for kind in MarkerKind:
+        if marked := [index for index, answer in answers.items() if kind in answer.removed]:
+            verb = "was" if kind is MarkerKind.REASONING else "were"
+            yield f"{capital(kind)} {verb} removed from {cases_named(marked)}."
+    if unbounded := [index for index, answer in answers.items() if opens_like_reasoning(answer.text)]:
+        yield (
+            f"The answer to {cases_named(unbounded)} seems to begin with reasoning, but nothing marks its end, so the "
+            "judge sees all of it. Keep the special tokens when decoding, and leave the model room to finish."
+        )
+    if errors := {index: answer.error for index, answer in answers.items() if answer.error}:
+        examples = listed(
+            (quoted(error, limit=checks.QUOTED_MESSAGE) for error in dict.fromkeys(errors.values())), limit=3
+        )
+        yield f"In {cases_named(errors)}, an error message stands in place of the answer: {examples}."
+    if unanswered := [index for index, answer in answers.items() if not answer.text]:
+        yield (
+            f"{capital(cases_are(unanswered))} unanswered (empty, failed or only reasoning). "
+            "An unanswered case counts as much worse, with a VFS of 0."
+        )
 
 
 def template(cases: Sequence[Case]) -> str:
     """JSONL to fill in."""
     rows = ({"index": case.index, "question": case.question, "prediction": ""} for case in cases)
     return "".join(json.dumps(row) + "\n" for row in rows)
-
-
-def _read(path: Path, cases: Sequence[Case], column: str | None, name: str | None) -> PickedTable:
-    try:
-        return read_table(path, _COLUMNS, choose={"prediction": column} if column else None, name=name)
-    except AmbiguousColumn as error:
-        if error.column != "prediction":
-            raise InputError(str(error)) from None
-        candidates = error.candidates
-    # Other benchmarks' files have an "answer" beside "prediction", and no choice would make them right.
-    table = read_table(path, _COLUMNS, choose={"prediction": candidates[0]}, name=name)
-    if problem := compare_questions(table, cases, ()).foreign:
-        raise InputError(f"{table.name}: {problem}")
-    raise AmbiguousColumn(
-        f"{table.name}: the columns {listed(map(quoted, candidates))} could each hold the answers. "
-        "Pass --column NAME to say which.",
-        "prediction",
-        candidates,
-    )
 
 
 def _input(table: PickedTable) -> tuple[InputMode, str]:
@@ -115,32 +133,32 @@ def _input(table: PickedTable) -> tuple[InputMode, str]:
     return InputMode(modes.pop()), describers.pop()[:80] if describers else ""
 
 
-def _capital(sentence: str) -> str:
-    return sentence[:1].upper() + sentence[1:]
-
-
-def _warnings(
-    raw: Mapping[int, str], texts: Mapping[int, str], known: Collection[int], reworded: Collection[int]
-) -> Iterator[str]:
-    if cut := [index for index, text in raw.items() if _fills_a_cell(text)]:
-        yield (
-            f"the answer to {cases_named(cut)} was probably cut at Excel's limit of {_EXCEL_CELL_CHARS:,} characters. "
+def _cuts(rows: Mapping[int, Mapping[str, str]]) -> dict[str, list[int]]:
+    """A warning for each way in which answers were cut short, with its cases."""
+    cuts = {}
+    if cut := [index for index, row in rows.items() if _fills_a_cell(row["prediction"])]:
+        warning = (
+            f"The answer to {cases_named(cut)} was probably cut at Excel's limit of {_EXCEL_CELL_CHARS:,} characters. "
             "Save the model's output as TSV or JSONL to keep all of it."
         )
-    if reasoned := [index for index, text in raw.items() if without_reasoning(text) != text]:
-        yield f"reasoning was removed from {cases_named(reasoned)}."
-    if unanswered := [index for index, text in texts.items() if not text]:
-        yield (
-            f"{cases_are(unanswered)} unanswered (empty, failed or only reasoning). "
-            "An unanswered case counts as much worse, with a VFS of 0."
-        )
+        cuts[warning] = cut
+    for finish, fate in _UNFINISHED.items():
+        if cut := [index for index, row in rows.items() if row.get("finish", "").strip() == finish]:
+            cuts[f"The answer to {cases_named(cut)} {fate}, and is judged as it stands."] = cut
+    return cuts
+
+
+def _row_warnings(
+    rows: Mapping[int, Mapping[str, str]], known: Sequence[int], reworded: Collection[int]
+) -> Iterator[str]:
     if reworded:
-        yield f"the file's question differs from the table's in {cases_named(reworded)}. The judge gets the table's."
-    missing = [index for index in known if index not in raw]
-    if swallowed := [index for index in missing if re.search(rf"\n{index}[,;\t]", raw.get(index - 1, ""))]:
-        yield f"the row of {cases_named(swallowed)} seems to be inside the answer before it. Check its quotes."
+        yield f"The file's question differs from the table's in {cases_named(reworded)}. The judge gets the table's."
+    missing = [index for index in known if index not in rows]
+    after_a_row = (index for index in missing if index - 1 in rows)
+    if swallowed := [index for index in after_a_row if re.search(rf"\n{index}[,;\t]", rows[index - 1]["prediction"])]:
+        yield f"The row of {cases_named(swallowed)} seems to be inside the answer before it. Check its quotes."
     if missing:
-        yield f"the file covers {len(raw):,} of {len(known):,} cases, so the run is not ranked."
+        yield f"The file covers {len(rows):,} of {len(known):,} cases, so the run is not ranked."
 
 
 def _fills_a_cell(text: str) -> bool:

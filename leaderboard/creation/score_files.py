@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaderboard.creation.cases import Case, same_text
+from leaderboard.creation.answer_checks import total_bytes_allowed
+from leaderboard.creation.cases import OFFICIAL_CASES, Case, same_text
 from leaderboard.creation.prompts import Question
 from leaderboard.creation.table import case_from
 from leaderboard.creation.verdicts import read_factuality, read_preference
 from leaderboard.creation.wording import cases_are, cases_named
-from leaderboard.errors import InputError
-from leaderboard.tables import Column, number, read_table
+from leaderboard.errors import InputError, Remedy
+from leaderboard.tables import Column, MissingColumn, number, read_table
+from leaderboard.tables.limits import MEGABYTE
 
 _REQUIRED = ("index", "subjective_judge", "prediction", "reference_answer_by_gpt4o", "question", "task_name")
 _OPTIONAL = ("objective_judge", "subjective_score", "objective_score", "criteria", "ground_truth")
@@ -36,7 +38,23 @@ class ScoreFile:
 
 
 def read_score_file(path: Path) -> ScoreFile:
-    table = read_table(path, _COLUMNS)
+    try:
+        table = read_table(path, _COLUMNS)
+    except MissingColumn as error:
+        if "subjective_judge" not in error.columns:
+            raise
+        raise InputError(
+            f"{path.name} holds no judge’s replies. Import wants the two files that VLMEvalKit writes after judging, "
+            "MODEL_Creation_MMBench_score.xlsx and MODEL_Creation_MMBench_rev_score.xlsx.",
+            Remedy("To have answers judged, use `leaderboard score`.", "To have answers judged, upload them above."),
+        ) from None
+    # A row holds two answers, the question and the judge's replies.
+    limit = 2 * total_bytes_allowed(OFFICIAL_CASES)
+    if sum(len(text.encode()) for row in table.rows for text in row.values()) > limit:
+        raise InputError(
+            f"{table.name} holds more than {limit // MEGABYTE} MB of text, far more than models write. "
+            "Import the file as VLMEvalKit wrote it."
+        )
     rows = [_scored(row, table.name) for row in table.rows]
     if repeated := [index for index, times in Counter(row.case.index for row in rows).items() if times > 1]:
         raise InputError(f"{table.name}: {cases_are(repeated)} repeated. Keep one row for each case.")
@@ -50,7 +68,7 @@ def check_mirrored(first: ScoreFile, second: ScoreFile) -> None:
     if differing := list(_unmirrored(first, second)):
         raise InputError(
             f"{second.name} is not {first.name} with the answers swapped: they differ in {cases_named(differing)}. "
-            "Pass the _score and the _rev_score file of one run."
+            "Give the _score and the _rev_score file of one run."
         )
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,7 +23,7 @@ from leaderboard.tables import quoted, whole_number
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = settings.DATA / "sample"
-_PREPARED_FORMAT = 2
+_PREPARED_FORMAT = 3
 _WORKERS = min(8, os.cpu_count() or 1)
 
 
@@ -45,10 +45,13 @@ class TableId:
 
 @dataclass(frozen=True)
 class Table:
+    """`roles` holds the role that a case gives the model, where the table has that column."""
+
     id: TableId
     cases: tuple[Case, ...]
     left_out: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    roles: Mapping[int, str] = dataclasses.field(default_factory=dict)
 
 
 def load_table(
@@ -76,6 +79,10 @@ def load_table(
         "another release. Its runs have a board of their own."
     )
     return dataclasses.replace(table, warnings=(warning, *table.warnings))
+
+
+def needs_download(dataset: Path | str | None) -> bool:
+    return not (dataset or settings.text("LEADERBOARD_DATASET") or sources.at_hand())
 
 
 def content_digest(cases: Sequence[Case]) -> str:
@@ -152,6 +159,7 @@ class _Reader:
         self._cases: dict[int, Case] = {}
         self._images: dict[int, Future[tuple[str, ...]]] = {}
         self._borrowed: dict[int, str] = {}
+        self._roles: dict[int, str] = {}
         self._absent: set[int] = set()
         self._notes: list[str] = []
         self.looked_beside = False
@@ -161,6 +169,8 @@ class _Reader:
             waiting: deque[Future[tuple[str, ...]]] = deque()
             for file, row in self._rows(on_progress):
                 index = self._add(case_from(row, self._name))
+                if role := rows.filled(row.get("role")).strip():
+                    self._roles[index] = role
                 if lender := rows.shared_with(row.get("image")):
                     self._borrowed[index] = lender
                     continue
@@ -209,7 +219,8 @@ class _Reader:
         else:
             # Copies that differ in line ends alone share a board, so they must make the same requests.
             kind, cases = TableKind.CUSTOM, tuple(map(_with_plain_line_ends, cases))
-        return Table(TableId(kind, content_digest(cases), name, len(cases)), cases, left_out, tuple(warnings))
+        table_id = TableId(kind, content_digest(cases), name, len(cases))
+        return Table(table_id, cases, left_out, tuple(warnings), self._roles)
 
     def _prepare(self, index: int, row: rows.Row, file: Path) -> tuple[str, ...]:
         try:

@@ -4,12 +4,22 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 from leaderboard.crebench.alignment import Choices
 from leaderboard.crebench.pairs import OBJECTS, SIDES, VOTES, Choice, Code, Dimension, Subset, find, image_name
 from leaderboard.errors import InputError
-from leaderboard.tables import Column, PickedTable, csv_text, listed, number, quoted, read_table, whole_number
+from leaderboard.tables import (
+    Column,
+    MissingColumn,
+    PickedTable,
+    Tabular,
+    csv_text,
+    listed,
+    number,
+    quoted,
+    read_table,
+    whole_number,
+)
 
 _PAIRS = range(Subset.HUMAN.pairs)
 _SHOWN_FAULTS = 6
@@ -54,13 +64,16 @@ def template(kind: PredictionKind) -> str:
     return csv_text(["object", "pair", *Dimension], ([object, pair, *blanks] for object, pair, _ in keys))
 
 
-def read_predictions(path: Path) -> Predictions:
-    table = _read(path)
+def read_predictions(source: Tabular) -> Predictions:
+    table = _read(source)
     kind = PredictionKind.SCORES if table.found & {"image", "side"} else PredictionKind.CHOICES
     values, notes = _values(table, kind)
     objects = tuple(object for object in OBJECTS if any(key[0] == object for cells in values.values() for key in cells))
     if not objects:
-        raise InputError(f"{table.name}: it holds no {kind}. Fill in at least one of {listed(Dimension, last='or')}.")
+        raise InputError(
+            f"{table.name}: it holds no {kind}. Fill in at least one of {listed(Dimension, last='or')}, "
+            f'or a column named "{kind.removesuffix("s")}" for all four.'
+        )
     _check_complete(table.name, values, [key for object in objects for key in _keys(object, kind)])
     if absent := [object for object in OBJECTS if object not in objects]:
         notes.append(f"it has nothing for {listed(absent)}, so these figures cover only part of the benchmark.")
@@ -81,14 +94,16 @@ def read_predictions(path: Path) -> Predictions:
     return Predictions(objects, choices, (*table.notes, *(f"{table.name}: {note}" for note in notes)))
 
 
-def _read(path: Path) -> PickedTable:
+def _read(source: Tabular) -> PickedTable:
     errors = []
     # In this order, because a JSON file's row labels would stand in for a required "image".
     for required in (("object", "pair"), ("image",)):
         try:
-            return read_table(path, [Column(name, synonyms, name in required) for name, synonyms in _SYNONYMS.items()])
-        except InputError as error:
-            if "no column is named" not in str(error):
+            return read_table(
+                source, [Column(name, synonyms, name in required) for name, synonyms in _SYNONYMS.items()]
+            )
+        except MissingColumn as error:
+            if not set(error.columns) <= set(required):
                 raise
             errors.append(error)
     raise InputError(f'{errors[0]} A file of scores needs "image" instead. The templates show both.')
@@ -96,12 +111,16 @@ def _read(path: Path) -> PickedTable:
 
 def _values(table: PickedTable, kind: PredictionKind) -> tuple[dict[Dimension, dict[_Key, float]], list[str]]:
     """Each filled cell as a score or a `Code`, and notes on how the cells were read."""
-    columns = [name.value for name in Dimension if name in table.found] or ["value"]
-    if columns[0] not in table.found:
+    filled = {name for name in table.found if any(row[name].strip() for row in table.rows)}
+    # The template's blank columns must not hide one that was added beside them.
+    columns = [name.value for name in Dimension if name in filled] or ["value"]
+    if not table.found & {*Dimension, "value"}:
         raise InputError(
             f"{table.name}: no column holds the {kind}. The file has {listed(map(quoted, table.headers))}. "
             f'Name the columns {listed(Dimension)}, or use one named "{kind.removesuffix("s")}" for all four.'
         )
+    if not filled.intersection(columns):
+        return {}, []
     texts = [row[column] for row in table.rows for column in columns]
     # "1,234" is a decimal if other cells can only be read so.
     commas = not any("." in text for text in texts) and any("," in text and number(text) for text in texts)
@@ -125,6 +144,8 @@ def _values(table: PickedTable, kind: PredictionKind) -> tuple[dict[Dimension, d
     notes = []
     if columns == ["value"] and "dimension" not in table.found:
         notes.append(f"its one column of {kind} was used for all four dimensions.")
+    if "value" in filled and "value" not in columns:
+        notes.append(f"its general column of {kind} was left out, because {listed(columns)} have their own.")
     if kind is PredictionKind.CHOICES and any(number(text) is not None for text in texts):
         notes.append(
             "numbers were read as in CREBench's label files: 0 is A, 1 is B and -1 is a tie. "

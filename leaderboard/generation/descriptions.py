@@ -1,18 +1,19 @@
 """Descriptions that stand in for a case's images: written by `leaderboard describe`, or the user's own."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from leaderboard import llm, tables
-from leaderboard.creation.answer_checks import compare_questions
-from leaderboard.creation.answers import INDEX, MAX_ANSWER_CHARS, clean_answer
+from leaderboard.creation import answer_checks as checks
+from leaderboard.creation.answer_files import INDEX
+from leaderboard.creation.answer_questions import compare_questions
+from leaderboard.creation.answer_text import clean_answer
 from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import MODE_NAMES, InputMode
 from leaderboard.creation.table import Table
-from leaderboard.creation.wording import cases_are, cases_named
-from leaderboard.errors import InputError
+from leaderboard.creation.wording import cases_named
+from leaderboard.errors import InputError, Remedy
 from leaderboard.store.names import checked_name
 from leaderboard.tables import Column, listed, quoted, read_table, whole_number
 
@@ -29,6 +30,7 @@ _COLUMNS = (
     Column("describer", required=False),
     Column("finish", required=False),
 )
+_ADD_MISSING = "Add a row for each, or pass the --per-task that the file was made with."
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def read_descriptions(
     needed = [case.index for case in cases if case.images]
     texts = {index: _plain(rows[index]["description"]) for index in needed if index in rows}
     if problems := list(_problems(file, table, needed, texts)):
-        raise InputError("\n".join(f"{file.name}: {problem}" for problem in problems))
+        raise checks.refusal(file.name, problems)
     notes = list(file.notes)
     if cut := [index for index in texts if rows[index].get("finish") == llm.Finish.CUT_OFF]:
         notes.append(f"{file.name}: the description was cut off in {cases_named(cut)}.")
@@ -60,33 +62,25 @@ def _plain(text: str) -> str:
     return clean_answer(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def _problems(file: tables.PickedTable, table: Table, needed: Sequence[int], texts: Mapping[int, str]) -> Iterator[str]:
+def _problems(
+    file: tables.PickedTable, table: Table, needed: Sequence[int], texts: Mapping[int, str]
+) -> Iterator[InputError]:
     questions = compare_questions(file, table.cases, table.left_out)
     if wrong := [*questions.misplaced, *questions.strange]:
-        yield (
+        yield InputError(
             f"the question is not the table’s in {cases_named(wrong)}, so the descriptions may be of other images. "
             "Pass the --dataset that they were written for, or correct the indexes."
         )
         return
-    indexes = [whole_number(row["index"]) for row in file.rows]
-    counts = Counter(index for index in indexes if index is not None)
-    known = {case.index for case in table.cases}.union(table.left_out)
-    if invalid := [
-        f"{line} ({quoted(row['index'])})"
-        for index, row, line in zip(indexes, file.rows, file.lines, strict=True)
-        if index is None
-    ]:
-        yield f"the index is not a whole number at {listed(invalid, limit=3)}. Correct or remove such rows."
-    if repeated := [index for index, count in counts.items() if count > 1]:
-        yield f"{cases_are(repeated)} repeated. Give each case one row that describes all of its images."
-    if unknown := counts.keys() - known:
-        yield f"{cases_are(unknown)} unknown. Use the table’s indexes, {min(known)} to {max(known)}."
-    if missing := [index for index in needed if index not in texts]:
-        yield f"{cases_are(missing)} missing. Add a row for each, or pass the --per-task that the file was made with."
+    if_missing = Remedy(_ADD_MISSING, _ADD_MISSING)
+    yield from checks.index_problems(
+        file, table.cases, questions, ignore=table.left_out, needed=needed, if_missing=if_missing
+    )
     if empty := [index for index, text in texts.items() if not text]:
-        yield f"the description is empty in {cases_named(empty)}. Write one, or run `describe` with --retry-failed."
-    if long := [index for index, text in texts.items() if len(text) > MAX_ANSWER_CHARS]:
-        yield f"the description is longer than {MAX_ANSWER_CHARS:,} characters in {cases_named(long)}. Shorten it."
+        yield InputError(
+            f"the description is empty in {cases_named(empty)}. Write one, or run `describe` with --retry-failed."
+        )
+    yield from checks.size_problems(texts, "description")
 
 
 def _stated(file: tables.PickedTable, column: str) -> set[str]:

@@ -3,29 +3,30 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from leaderboard import llm, settings
+from leaderboard import llm
 from leaderboard.calls import Record, Replies
-from leaderboard.creation import sources
-from leaderboard.creation.answers import Answers, clean_answer
+from leaderboard.creation.answer_text import clean_answer
+from leaderboard.creation.answers import Answers
 from leaderboard.creation.cases import CASES_PER_TASK, same_text, task_categories
 from leaderboard.creation.prompts import OFFICIAL, OFFICIAL_DIGEST, Order
 from leaderboard.creation.score_files import ScoreFile, check_mirrored, read_score_file
-from leaderboard.creation.table import Table, TableId, TableKind, content_digest, load_table
+from leaderboard.creation.table import Table, TableId, TableKind, content_digest, load_table, needs_download
 from leaderboard.creation.wording import cases_are, cases_named
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest
 from leaderboard.judging.plan import Owner, describe
 from leaderboard.store import codec
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import PAPER, Protocol
-from leaderboard.store.records import Call, Entry, Listing, Source
+from leaderboard.store.records import Call, Entry, Listing, RunInfo, Source
 from leaderboard.store.store import Run, Store
 from leaderboard.store.writing import create, settle
 
 _REVERSED_NAME = re.compile(r"rev[\W_]?score", re.IGNORECASE)
+_KEEP_NAMES = "Keep VLMEvalKit’s names, which end in _score and _rev_score"
 
 
 def import_run(
@@ -36,13 +37,17 @@ def import_run(
     judge: str,
     dataset: Path | str | None = None,
     owner: Owner = Owner(),
+    before: Callable[[RunInfo], object] = lambda info: None,
 ) -> Run:
-    """`paths` are the `_score` file and, if there is one, the `_rev_score` file, in either order."""
+    """`paths` are the `_score` file and, if there is one, the `_rev_score` file, in either order.
+
+    `before` hears of the run before it is stored, and may raise to prevent that.
+    """
     if not 1 <= len(paths) <= 2:
         raise InputError("Give VLMEvalKit’s _score file, and its _rev_score file if you have it.")
     judge = checked_name(judge, "judge’s name")
     files = [read_score_file(path) for path in paths]
-    known = load_table(dataset) if dataset or settings.text("LEADERBOARD_DATASET") or sources.at_hand() else None
+    known = None if needs_download(dataset) else load_table(dataset)
     files = _in_order(files, known)
     table = _checked(known, files[0]) if known else _own_table(files[0])
     texts = {index: clean_answer(row.answer) for index, row in files[0].rows.items() if index not in table.left_out}
@@ -62,6 +67,7 @@ def import_run(
 
     answers = Answers(texts, tuple(_warnings(files, texts)))
     info = describe(answers, table, protocol, listing, owner, Source.IMPORTED, extra=digest(sorted(replies)))
+    before(info)
     with store.lock(info.id):
         codec.write_lines(store.folder(info.id) / "replies.jsonl", (records[0] for records in replies.values()))
         settle(store, create(store, info, entries, None), entries, replies, None)
@@ -83,8 +89,8 @@ def _in_order(files: list[ScoreFile], table: Table | None) -> list[ScoreFile]:
         check_mirrored(*files)
         if is_reversed(files[0]) == is_reversed(files[1]):
             raise InputError(
-                f"It is not clear which of {files[0].name} and {files[1].name} has the answers swapped. "
-                "Keep VLMEvalKit’s names, which end in _score and _rev_score, or pass --dataset."
+                f"It is not clear which of {files[0].name} and {files[1].name} has the answers swapped.",
+                Remedy(f"{_KEEP_NAMES}, or pass --dataset.", f"{_KEEP_NAMES}."),
             )
     if is_reversed(files[0]):
         raise InputError(f"{files[0].name} is the swapped order alone. Add the _score file of the same run.")
@@ -105,8 +111,12 @@ def _checked(table: Table, file: ScoreFile) -> Table:
     ]
     if strange:
         raise InputError(
-            f"{file.name}: the question or baseline of {cases_named(strange)} is not the one in {table.id.name}. "
-            "Pass the table that it was scored on as --dataset."
+            f"{file.name}: the question or baseline of {cases_named(strange)} is not the one in {table.id.name}.",
+            Remedy(
+                "Pass the table that it was scored on as --dataset.",
+                "Start the page again with LEADERBOARD_DATASET set to the table that it was scored on.",
+                "Only scores on this page’s table can be imported.",
+            ),
         )
     return table
 
@@ -131,5 +141,5 @@ def _warnings(files: Sequence[ScoreFile], texts: dict[int, str]) -> Iterator[str
     if differing := {index for file in files for index, row in file.rows.items() if row.read_otherwise}:
         yield (
             f"The judge’s replies to {cases_named(differing)} read differently here than in the file’s score columns, "
-            "so the figures differ from VLMEvalKit’s. Here the judge’s last verdict counts."
+            "so the figures differ from VLMEvalKit’s. Here the judge’s own last verdict counts."
         )

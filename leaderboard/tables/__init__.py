@@ -1,9 +1,9 @@
 """The one reader behind every upload, and the writer behind every CSV export."""
 
-from leaderboard.tables.export import csv_text, file_content
+from leaderboard.tables.export import csv_line, csv_text, file_content
 from leaderboard.tables.limits import MAX_ROWS, MAX_UPLOAD_BYTES
-from leaderboard.tables.model import AmbiguousColumn, Column, PickedTable
-from leaderboard.tables.reader import read_table
+from leaderboard.tables.model import AmbiguousColumn, Column, MissingColumn, PickedTable, Tabular
+from leaderboard.tables.reader import path_of, read_table
 from leaderboard.tables.values import listed, number, quoted, whole_number
 
 __all__ = [
@@ -11,11 +11,15 @@ __all__ = [
     "MAX_UPLOAD_BYTES",
     "AmbiguousColumn",
     "Column",
+    "MissingColumn",
     "PickedTable",
+    "Tabular",
+    "csv_line",
     "csv_text",
     "file_content",
     "listed",
     "number",
+    "path_of",
     "quoted",
     "read_table",
     "whole_number",

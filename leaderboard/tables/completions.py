@@ -28,10 +28,19 @@ def unwrap(value: object) -> str | None:
         if name and (
             len(value) == 1
             or name in ("body", "choices")
-            or value.keys() & {"role", "finish_reason", "object", "index"}
+            or value.keys() & {"role", "finish_reason", "stop_reason", "object", "index"}
         ):
             return unwrap(value[name])
     return None
+
+
+def gather(value: object) -> str:
+    """All the texts of a conversation, without its images."""
+    if isinstance(value, dict):
+        value = [value.get(name) for name in ("content", "text", "value")]
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(gather, value)))
+    return value if isinstance(value, str) else ""
 
 
 def is_batch(records: Sequence[dict[str, Any]]) -> bool:

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """Text that looks like a formula gains a leading apostrophe, so a lossless export must use JSONL instead."""
-    return "".join(_line(row) for row in (header, *rows))
+    return "".join(csv_line(row) for row in (header, *rows))
 
 
 def file_content(name: str, text: str) -> bytes:
@@ -20,7 +20,7 @@ def file_content(name: str, text: str) -> bytes:
     return text.encode("utf-8-sig" if name.endswith(".csv") else "utf-8")
 
 
-def _line(row: Iterable[object]) -> str:
+def csv_line(row: Iterable[object]) -> str:
     # The writer quotes only the line ends that it is told to write, so it is told both.
     output = io.StringIO()
     csv.writer(output, lineterminator="\r\n").writerow(map(_cell, row))

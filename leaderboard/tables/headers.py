@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from leaderboard.errors import InputError
-from leaderboard.tables.model import Column
+from leaderboard.tables.model import Column, MissingColumn
 from leaderboard.tables.values import listed, quoted
 
 _LONGEST_HEADER = 200
@@ -19,6 +18,11 @@ def key(header: object) -> str:
     if not isinstance(header, str) or len(header) > _LONGEST_HEADER:
         return ""
     return re.sub(r"\.[0-9]$|[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+def steps(path: str) -> list[str]:
+    """The parts of "choices.0.text" or "choices[0].text"."""
+    return re.findall(r"[^.\[\]]+", path) or [path]
 
 
 def distinct(header: Sequence[str]) -> tuple[str, ...]:
@@ -38,10 +42,22 @@ class Wanted:
     chosen: Mapping[str, str]
 
     @cached_property
-    def _keys(self) -> dict[str, set[str]]:
-        """A synonym does not claim what is another wanted column's own name."""
+    def _tiers(self) -> dict[str, list[set[str]]]:
+        """The keys of each column, best first. A synonym does not claim what is another wanted column's own name."""
         names = {key(column.name) for column in self.columns}
-        return {column.name: {key(column.name)} | (set(map(key, column.synonyms)) - names) for column in self.columns}
+        return {
+            column.name: [
+                {key(column.name)} | (set(map(key, column.synonyms)) - names),
+                *({key(fallback)} for fallback in column.fallbacks),
+            ]
+            for column in self.columns
+        }
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The chosen names and the fallbacks that could lead into a nested cell."""
+        names = [*self.chosen.values(), *(name for column in self.columns for name in column.fallbacks)]
+        return [name.strip() for name in names if len(steps(name)) > 1]
 
     def candidates(self, header: Sequence[str]) -> dict[str, list[int]]:
         """For each wanted column, the positions that could hold it."""
@@ -52,10 +68,12 @@ class Wanted:
             for column, choice in self.chosen.items()
         }
         taken = {at for positions in picked.values() for at in positions}
-        return {
-            column: picked.get(column, [at for at, cell in enumerate(keys) if cell in accepted and at not in taken])
-            for column, accepted in self._keys.items()
-        }
+        free = [(at, cell) for at, cell in enumerate(keys) if at not in taken]
+
+        def best(tiers: list[set[str]]) -> list[int]:
+            return next(filter(None, ([at for at, cell in free if cell in tier] for tier in tiers)), [])
+
+        return {column: picked[column] if column in picked else best(tiers) for column, tiers in self._tiers.items()}
 
     def missing(self, header: Sequence[str]) -> list[Column]:
         found = self.candidates(header)
@@ -70,11 +88,10 @@ class Wanted:
         named = sum(map(bool, self.candidates(header).values()))
         return named > 0 and not self.missing(header), named
 
-    def not_found(self, header: Sequence[str]) -> InputError:
-        names = [quoted(self.chosen.get(column.name, column.name)) for column in self.missing(header) or self.columns]
-        present = listed([quoted(name) for name in distinct(header) if name], limit=15)
-        return InputError(
-            f"no column is named {listed(names, last='or')}. "
-            + (f"The file has {present}. " if present else "")
-            + f"Put {listed(names)} in the header."
-        )
+    def not_found(self, header: Sequence[str], offered: Sequence[str] = ()) -> MissingColumn:
+        missing = [column.name for column in self.missing(header) or self.columns]
+        names = [quoted(self.chosen.get(name, name)) for name in missing]
+        present = offered or [name for name in distinct(header) if name]
+        has = f" The file has {listed(map(quoted, present), limit=15)}." if present else ""
+        cause = f"no column is named {listed(names, last='or')}.{has}"
+        return MissingColumn(cause, f"Put {listed(names)} in the header.", missing, present)

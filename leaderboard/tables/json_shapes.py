@@ -6,7 +6,7 @@ from typing import Any
 
 from leaderboard.errors import InputError
 from leaderboard.tables.completions import is_batch, read_batch
-from leaderboard.tables.headers import Wanted
+from leaderboard.tables.headers import Wanted, steps
 from leaderboard.tables.json_values import parse
 from leaderboard.tables.limits import check_extent
 from leaderboard.tables.model import Grid
@@ -18,13 +18,14 @@ def read_json(text: str, start: int, wanted: Wanted) -> list[Grid]:
     values = parse(text, start)
     items = [value for _, value in values]
     if len(items) == 1:
-        return _tables(items[0], wanted)
+        return grids_in(items[0], wanted)
     if all(isinstance(item, list) and all(isinstance(row, dict) for row in item) for item in items):
-        return _tables([row for item in items if isinstance(item, list) for row in item], wanted)
+        return grids_in([row for item in items if isinstance(item, list) for row in item], wanted)
     return [_rows(items, [f"line {line}" for line, _ in values], wanted)]
 
 
-def _tables(value: Any, wanted: Wanted, depth: int = 0) -> list[Grid]:
+def grids_in(value: Any, wanted: Wanted, depth: int = 0) -> list[Grid]:
+    """Every table in one value."""
     if isinstance(value, list):
         return [_rows(value, _entries(value), wanted)]
     if not isinstance(value, dict) or not value:
@@ -36,7 +37,7 @@ def _tables(value: Any, wanted: Wanted, depth: int = 0) -> list[Grid]:
     nested = {name: child for name, child in value.items() if isinstance(child, dict | list)}
     if len(nested) == len(value) and _are_columns(value, wanted):
         return [_columns(value)]
-    fits, named = wanted.fit(list(value))
+    fits, named = wanted.fit([*value, *(path for path in wanted.paths if steps(path)[0] in nested)])
     if fits or is_batch([value]) or (named and not nested):
         return [_rows([value], ["line 1"], wanted)]
     if not nested or all(isinstance(child, dict) and _is_record(child, wanted) for child in value.values()):
@@ -46,7 +47,7 @@ def _tables(value: Any, wanted: Wanted, depth: int = 0) -> list[Grid]:
         replace(grid, sheet=name)
         for name, child in nested.items()
         if depth < 2 and (isinstance(child, dict) or all(isinstance(row, dict | list) for row in child))
-        for grid in _tables(child, wanted, depth + 1)
+        for grid in grids_in(child, wanted, depth + 1)
     ]
     return [Grid([], [], header=list(value)), *inner]
 

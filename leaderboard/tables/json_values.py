@@ -10,7 +10,7 @@ from leaderboard.tables.values import quoted
 
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_TOO_DEEP = f"its JSON is nested more than {MAX_NESTING} deep. Write one flat object for each row."
+TOO_DEEP = f"its JSON is nested more than {MAX_NESTING} deep. Write one flat object for each row."
 
 
 def parse(text: str, start: int) -> list[tuple[int, object]]:
@@ -18,7 +18,7 @@ def parse(text: str, start: int) -> list[tuple[int, object]]:
     if _marks(text) > MAX_CELLS and _marks(_STRING.sub("", text)) > MAX_CELLS:
         raise InputError(f"it holds more than {MAX_CELLS:,} values. Keep only the fields that are needed.")
     decoder = json.JSONDecoder(
-        object_pairs_hook=_object,
+        object_pairs_hook=unique_keys,
         parse_int=str,
         parse_float=str,
         parse_constant=lambda word: None if word == "NaN" else word,
@@ -37,7 +37,7 @@ def parse(text: str, start: int) -> list[tuple[int, object]]:
                 f"{origin} Check that the file is complete, or write it again with json.dump."
             ) from None
         except RecursionError:
-            raise InputError(_TOO_DEEP) from None
+            raise InputError(TOO_DEEP) from None
         values.append((line, value))
         check_extent(len(values), 0)
         at = _skip(text, end)
@@ -54,7 +54,7 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     result = dict(pairs)
     if len(result) < len(pairs):
         [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
@@ -72,4 +72,4 @@ def _check_nesting(level: list[object]) -> None:
             if isinstance(child, dict | list)
         ]
     if level:
-        raise InputError(_TOO_DEEP)
+        raise InputError(TOO_DEEP)

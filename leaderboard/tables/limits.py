@@ -5,11 +5,17 @@ from leaderboard.errors import InputError
 MEGABYTE = 1024 * 1024
 MAX_UPLOAD_BYTES = 100 * MEGABYTE
 MAX_UNPACKED_BYTES = 200 * MEGABYTE
+MAX_UNPACKING_BYTES = 800 * MEGABYTE
+MAX_UNPACKING_SECONDS = 60
 MAX_ROWS = 100_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 2_000_000
 MAX_NESTING = 32
 MAX_TITLE_ROWS = 100
+
+TOO_MUCH_TEXT = (
+    f"it unpacks to more than {MAX_UPLOAD_BYTES // MEGABYTE} MB of text. Remove columns that are not needed."
+)
 
 
 def check_extent(rows: int, columns: int) -> None:

@@ -1,18 +1,29 @@
 """What a caller asks of a file, and what it gets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
+
+# A file's path, a mapping, or rows. A DataFrame is an Iterable too, so pandas need not be imported for the type.
+Tabular = str | Path | Mapping[Any, Any] | Iterable[Any]
 
 
 @dataclass(frozen=True)
 class Column:
-    """A wanted column. Headers match its name or a synonym whatever their case, spacing and punctuation."""
+    """A wanted column. Headers match its name or a synonym whatever their case, spacing and punctuation.
+
+    Where none does, the first of the `fallbacks` that the file has is taken. These may be paths into nested cells.
+    A `conversation` may be a list of messages, whose texts are joined.
+    """
 
     name: str
     synonyms: tuple[str, ...] = ()
     required: bool = True
+    fallbacks: tuple[str, ...] = ()
+    conversation: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,10 +41,19 @@ class PickedTable:
 class AmbiguousColumn(InputError):
     """Each of the headers in `candidates` could be the wanted `column`."""
 
-    def __init__(self, message: str, column: str, candidates: Sequence[str]) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, column: str, candidates: Sequence[str], remedy: Remedy | None = None) -> None:
+        super().__init__(message, remedy)
         self.column = column
         self.candidates = tuple(candidates)
+
+
+class MissingColumn(InputError):
+    """The wanted `columns` are absent or hold no text. `present` are the headers and paths that the file does have."""
+
+    def __init__(self, cause: str, advice: str, columns: Sequence[str], present: Sequence[str]) -> None:
+        super().__init__(cause, Remedy(advice, advice))
+        self.columns = tuple(columns)
+        self.present = tuple(present)
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,26 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, time, timedelta
 
 from leaderboard.errors import InputError
-from leaderboard.tables.completions import unwrap
+from leaderboard.tables.completions import gather, unwrap
 from leaderboard.tables.headers import Wanted, distinct, key
 from leaderboard.tables.limits import MAX_TITLE_ROWS
-from leaderboard.tables.model import AmbiguousColumn, Column, Grid, PickedTable
-from leaderboard.tables.values import listed, number, quoted, whole_number
+from leaderboard.tables.model import AmbiguousColumn, Column, Grid, MissingColumn, PickedTable
+from leaderboard.tables.paths import offered, with_paths
+from leaderboard.tables.values import cell_text, listed, number, quoted, whole_number
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def pick(grids: Sequence[Grid], wanted: Wanted, name: str) -> PickedTable:
-    headed = [_labelled(_headed(grid, wanted), wanted) for grid in grids]
+    headed = [_labelled(with_paths(_headed(grid, wanted), wanted), wanted) for grid in grids]
     fitting = [grid for grid in headed if wanted.fit(grid.header or [])[0]]
     if not fitting and len(filled := [grid for grid in grids if grid.rows]) == 1:
         fitting = _bare_pairs(filled[0], wanted)
     if not fitting and any(grid.header for grid in headed):
-        raise wanted.not_found(max((grid.header for grid in headed if grid.header), key=wanted.fit))
+        closest = max((grid for grid in headed if grid.header), key=lambda grid: wanted.fit(grid.header or []))
+        raise wanted.not_found(closest.header or [], offered(closest))
     tables = [(grid, table) for grid in fitting if (table := _table(grid, wanted, name)).rows]
     if not tables:
         raise InputError("the file has no rows of data. Check that it was saved in full.")
@@ -34,13 +35,8 @@ def pick(grids: Sequence[Grid], wanted: Wanted, name: str) -> PickedTable:
 
 def _text(cell: object) -> str | None:
     """None for a JSON list or object that is not a wrapped text."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
-        return str(int(cell))
-    if isinstance(cell, int | float | date | time | timedelta):
-        return str(cell)
-    return unwrap(cell)
+    text = cell_text(cell)
+    return unwrap(cell) if text is None else text
 
 
 def _texts(row: Sequence[object]) -> list[str]:
@@ -88,13 +84,18 @@ def _table(grid: Grid, wanted: Wanted, name: str) -> PickedTable:
         if candidates[column.name]
     }
     titles = {column: header[at].strip("\ufeff") for column, at in positions.items()}
+    conversations = {column.name for column in wanted.columns if column.conversation}
     rows, lines, mended, computed = [], [], [], []
     for row_at, (cells, place) in enumerate(zip(grid.rows, grid.places, strict=True)):
         row = {}
         for column, at in positions.items():
             text = _text(cells[at]) if at < len(cells) else ""
+            if text is None and column in conversations:
+                text = gather(cells[at])
             if text is None:
-                raise InputError(f"{quoted(header[at])} at {place} is a list or an object. Put one text there.")
+                inside = offered(Grid([[cells[at]]], [place], header=[header[at]]))
+                cause = f"{quoted(header[at])} at {place} is a list or an object, with {listed(map(quoted, inside))}."
+                raise MissingColumn(cause, "Put one text there.", [column], offered(replace(grid, rows=[cells])))
             if not text.isascii() and _SURROGATE.search(text):
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
                 mended.append(place)

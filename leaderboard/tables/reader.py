@@ -1,24 +1,27 @@
 """From a file to its wanted columns. The content decides the format, never the file's extension."""
 
+import contextlib
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from leaderboard.errors import InputError
+from leaderboard.tables import parquet
 from leaderboard.tables.decoding import decode
 from leaderboard.tables.delimited import read_delimited
 from leaderboard.tables.headers import Wanted
 from leaderboard.tables.json_shapes import read_json
 from leaderboard.tables.limits import MAX_UPLOAD_BYTES, MEGABYTE
-from leaderboard.tables.model import AmbiguousColumn, Column, Grid, PickedTable
+from leaderboard.tables.model import Column, Grid, PickedTable, Tabular
+from leaderboard.tables.objects import read_object
 from leaderboard.tables.picking import pick
-from leaderboard.tables.workbook import read_workbook
+from leaderboard.tables.unpacking import parquet_as_json, read_workbook
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     b"\x1f\x8b": "a gzip archive",
-    b"PAR1": "a Parquet file",
     b"%PDF": "a PDF",
     b"\x80\x04\x95": "a pickle",
     b"\x80\x05\x95": "a pickle",
@@ -33,18 +36,33 @@ _JSON_OPENING = re.compile(
 
 
 def read_table(
-    path: Path, columns: Sequence[Column], *, choose: Mapping[str, str] | None = None, name: str | None = None
+    source: Tabular, columns: Sequence[Column], *, choose: Mapping[str, str] | None = None, name: str | None = None
 ) -> PickedTable:
-    """Reads xlsx, CSV, TSV, JSON or JSONL. `choose` maps a wanted column's name to the header that holds it."""
-    name = name or path.name
+    """Reads xlsx, CSV, TSV, JSON, JSONL, Parquet, or a table in memory.
+
+    `choose` maps a wanted column's name to the header, or the path into nested cells, that holds it.
+    """
+    path = path_of(source)
+    name = name or (path.name if path else f"The {type(source).__name__}")
     wanted = Wanted(columns, choose or {})
-    try:
-        table = pick(_grids(_content(path), wanted), wanted, name)
-    except AmbiguousColumn as error:
-        raise AmbiguousColumn(f"{name}: {error}", error.column, error.candidates) from None
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    with naming(name):
+        table = pick(_grids(_content(path), wanted) if path else read_object(source, wanted), wanted, name)
     return replace(table, notes=tuple(f"{name}: {note}" for note in table.notes))
+
+
+def path_of(source: Tabular) -> Path | None:
+    """None for a table in memory."""
+    return Path(source) if isinstance(source, str | os.PathLike) else None
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts the file's name before the cause of a refusal."""
+    try:
+        yield
+    except InputError as error:
+        error.cause, error.args = f"{name}: {error.cause}", (f"{name}: {error}",)
+        raise
 
 
 def _content(path: Path) -> bytes:
@@ -65,9 +83,11 @@ def _content(path: Path) -> bytes:
 def _grids(data: bytes, wanted: Wanted) -> list[Grid]:
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return read_workbook(data)
+    if data.startswith(parquet.SIGNATURE):
+        return read_json(parquet_as_json(data), 0, wanted)
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
-            raise InputError(f"this is {kind}. Use xlsx, CSV, TSV, JSON or JSONL.")
+            raise InputError(f"this is {kind}. Use xlsx, CSV, TSV, JSON, JSONL or Parquet.")
     text, notes = decode(data)
     if not text.strip():
         raise InputError("the file is empty. Check that it was saved.")

@@ -4,12 +4,20 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import date, time, timedelta
 
 _LONGEST_NUMBER = 64
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2})?")
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _SAVETXT = re.compile(r"[0-9]\.[0-9]+[eE]\+[01][0-9]")
+
+
+def cell_text(cell: object) -> str | None:
+    """A text, number or time as a text file would hold it. None for anything else."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return str(cell) if isinstance(cell, str | int | float | date | time | timedelta) else None
 
 
 def whole_number(text: str) -> int | None:
@@ -44,7 +52,7 @@ def listed(values: Iterable[object], *, limit: int = 8, last: str = "and") -> st
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, *, limit: int = 40) -> str:
     """A user's text, short and on one line, with no control character that a terminal would obey."""
-    shown = "".join(char if char.isprintable() else " " for char in text[:40])
-    return f'"{shown}{"…" if len(text) > 40 else ""}"'
+    shown = "".join(char if char.isprintable() else " " for char in text[:limit])
+    return f'"{shown}{"…" if len(text) > limit else ""}"'

@@ -1,16 +1,24 @@
-"""Excel workbooks."""
+"""Excel workbooks. This runs in the process that `unpacking` starts."""
 
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from leaderboard.errors import InputError
-from leaderboard.tables.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MEGABYTE, check_extent
-from leaderboard.tables.model import Grid
+from leaderboard.tables.limits import (
+    MAX_CELLS,
+    MAX_UNPACKED_BYTES,
+    MAX_UPLOAD_BYTES,
+    MEGABYTE,
+    TOO_MUCH_TEXT,
+    check_extent,
+)
+from leaderboard.tables.values import cell_text
 
 _REFERENCE = re.compile(r"([A-Za-z]{1,4})([0-9]{1,9})")
 _MAX_TAGS = 5 * MAX_CELLS
@@ -18,19 +26,21 @@ _TOO_MANY_CELLS = f"its sheets span more than {MAX_CELLS:,} cells. Copy only the
 _TOO_LARGE = f"it unpacks to more than {MAX_UNPACKED_BYTES // MEGABYTE} MB. Keep only the columns that are needed."
 
 
-def read_workbook(data: bytes) -> list[Grid]:
+def sheets(data: bytes) -> Iterator[tuple[str, bool, list[tuple[int, int]], list[list[str | None]]]]:
+    """Each sheet's name, whether it is hidden, the positions of formulas, and its rows."""
     try:
         measured, formulas = _survey(data)
+        cells = 0
         with CalamineWorkbook.from_filelike(measured) as book:
-            grids = []
             for sheet in book.sheets_metadata:
                 if sheet.typ == SheetTypeEnum.WorkSheet:
                     rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                    places = [f"row {row}" for row in range(1, len(rows) + 1)]
+                    # Many sheets can be one part of the archive, which the survey counted once.
+                    if (cells := cells + sum(map(len, rows))) > MAX_CELLS:
+                        raise InputError(_TOO_MANY_CELLS)
                     hidden = sheet.visible != SheetVisibleEnum.Visible
-                    grids.append(Grid(rows, places, sheet=sheet.name, hidden=hidden, formulas=formulas))
-            return grids
-    except (InputError, KeyboardInterrupt, SystemExit):
+                    yield sheet.name, hidden, sorted(formulas), [list(map(cell_text, row)) for row in rows]
+    except (InputError, MemoryError, KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException:  # A panic in calamine is not an Exception, and zipfile raises a dozen kinds.
         raise InputError("the workbook is damaged or cut off. Save it again, or use TSV or JSONL.") from None
@@ -39,13 +49,15 @@ def read_workbook(data: bytes) -> list[Grid]:
 def _survey(data: bytes) -> tuple[io.BytesIO, frozenset[tuple[int, int]]]:
     """Checks the limits. Gives a copy that holds only what was measured, and the positions of the formulas.
 
-    Calamine allocates a sheet's whole rectangle and a copy of a shared text for each use, and ends the process if that
-    fails. So even a file of a few kilobytes must be measured first.
+    Calamine allocates a sheet's whole rectangle and a copy of a shared text for each use, even for a file of a few
+    kilobytes. Measuring first refuses such a file at once and says why.
     """
     survey, copy, tags = _Survey(), io.BytesIO(), 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(copy, "w") as measured:
         parts = {part.filename.replace("\\", "/"): part for part in archive.infolist()}
         if "xl/workbook.xml" not in map(str.lower, parts):
+            if "_journal/start.json" in parts:
+                raise InputError("this is Inspect's compressed log. Convert it with `inspect log convert --to json`.")
             raise InputError("this archive is not an xlsx workbook. Unpack it, or save the table as xlsx or CSV.")
         if sum(part.file_size for part in parts.values()) > MAX_UNPACKED_BYTES:
             raise InputError(_TOO_LARGE)
@@ -70,7 +82,7 @@ class _Survey:
     formulas: set[tuple[int, int]] = field(default_factory=set)
     shared_lengths: list[int] = field(default_factory=list)
     cells: int = 0
-    characters: int = 0
+    text_bytes: int = 0
     row: int = 0
     column: int = 0
     height: int = 0
@@ -119,11 +131,13 @@ class _Survey:
 
     def _text(self, text: str) -> None:
         if not self.in_sheet and self.shared_lengths:
-            self.shared_lengths[-1] += len(text)
+            self.shared_lengths[-1] += len(text.encode())
         elif self.in_shared_value and text.strip():
-            self.characters += self.shared_lengths[int(text)]
-            if self.characters > MAX_UNPACKED_BYTES:
-                raise InputError(_TOO_LARGE)
+            if not re.fullmatch(r"\s*[0-9]+\s*", text):  # Calamine would take the first text for it.
+                raise ValueError("not the number of a shared text")
+            self.text_bytes += self.shared_lengths[int(text)]
+            if self.text_bytes > MAX_UPLOAD_BYTES:
+                raise InputError(TOO_MUCH_TEXT)
 
 
 def _position(reference: str) -> tuple[int, int]:

@@ -1,0 +1,91 @@
+"""What of a stored prediction is the model's answer. Scripts also store printed objects and error messages there."""
+
+import ast
+import contextlib
+import json
+import re
+import warnings
+from dataclasses import dataclass
+
+from leaderboard.creation.markers import MarkerKind, unmarked
+from leaderboard.tables.completions import unwrap
+
+_ANSWER_KEYS = ("prediction", "response", "generated_text", "answer", "output", "content", "text")
+_BOOKKEEPING = {"extra_records", "thinking", "reasoning", "reasoning_content", "usage", "finish_reason", "index", "id"}
+_STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?""", re.DOTALL)
+# Parsing takes hundreds of bytes for each character outside strings.
+_LONGEST_SKELETON = 5_000
+_UNPARSABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+
+_LONGEST_ERROR = 5_000
+# Stories and memes play with error messages too, so each pattern holds something that only a program writes.
+_ERRORS = (
+    r"(?:\$ERROR\$|\[ERROR\]|<ERROR>|ERROR|API[ _]ERROR)\Z",
+    r"(?:Request timed out|Connection error|Internal Server Error|Service Unavailable|Bad Gateway)\.?\Z",
+    r"\*\*[A-Z]{3}(?s:.*)\(error_code: [0-9]+\)\Z",
+    r"\*\*API REQUEST ERROR\*\* Reason:",
+    r"Error code: [0-9]{3} - [{\[]",
+    r"""\{\s*["']error["']: ?(?:\{|["'][^\n]*["']\s*\}\Z)""",
+    r"[0-9]{3} (?:Client|Server) Error: [^\n]* for url: ",
+    r"HTTPS?ConnectionPool\(host=",
+    r"(?:\w+Error: )?CUDA (?:out of memory\. Tried|error: )",
+    r"This model's maximum context length is [0-9]",
+    r"(?:openai|anthropic|litellm|requests|httpx|torch|google)(?:\.\w+)+[:(]",
+    r"(?:API(?:Connection|Timeout|Status)?|RateLimit|BadRequest|InternalServer)Error[:(]",
+    r'Traceback \(most recent call last\):\r?\n +File "[^"\n]*[/\\][^"\n]*\.py", line [0-9]',
+    r"(?:Error|ERROR|Exception|\[ERROR\]):? [^\n]*\b(?:API|HTTP|CUDA|status code|[Rr]ate limit"
+    r"|[Mm]ax(?:_tokens| retries)|context length)\b[^\n]*\Z",
+)
+_ERROR = re.compile(rf"(?:(?:API )?(?:Error|ERROR|Exception): )?(?:{'|'.join(_ERRORS)})")
+
+
+@dataclass(frozen=True)
+class AnswerText:
+    """`text` is what the judge sees: nothing if the case is unanswered. `error` is a message stored in its place."""
+
+    text: str
+    removed: frozenset[MarkerKind] = frozenset()
+    printed: bool = False
+    error: str = ""
+
+
+def answer_text(prediction: str) -> AnswerText:
+    inner = _printed(prediction.strip())
+    text, removed = unmarked(prediction if inner is None else inner)
+    start = text.strip(" \t\r\n\ufeff\u200b").strip()
+    failed = start.startswith("Failed to obtain answer") or (len(start) <= _LONGEST_ERROR and _ERROR.match(start))
+    return AnswerText(text if start and not failed else "", removed, inner is not None, start if failed else "")
+
+
+def clean_answer(prediction: str) -> str:
+    return answer_text(prediction).text
+
+
+def _printed(text: str) -> str | None:
+    """The answer inside a dict or a list of one that a script turned into text. None for any other text."""
+    if not text.startswith(("{'", '{"', "[{'", "['", '["')) or len(_STRING.sub("", text)) > _LONGEST_SKELETON:
+        return None
+    value = _parsed(text)
+    if isinstance(value, list) and len(value) == 1 and repr(value) == text:
+        value = value[0]
+    answer = _answer_in(value, as_json=text.startswith('{"')) if isinstance(value, dict) else value
+    # An escape can spell half a character, which could not be stored.
+    return answer.encode(errors="replace").decode() if isinstance(answer, str) else None
+
+
+def _parsed(text: str) -> object:
+    for parse in (json.loads, ast.literal_eval):
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(*_UNPARSABLE):
+            value = parse(text)
+            return value if isinstance(value, dict | list) else None
+    return None
+
+
+def _answer_in(value: dict[object, object], as_json: bool) -> str | None:
+    """A model may be asked to answer in JSON, so that counts only with keys that a tool or an API writes."""
+    if value.get("role") == "assistant" or value.get("object") == "chat.completion":
+        return unwrap(value)
+    name = next((name for name in _ANSWER_KEYS if name in value), None)
+    if name is None or (as_json and "extra_records" not in value):
+        return None
+    return unwrap(value[name]) if name == "prediction" or value.keys() - {name} <= _BOOKKEEPING else None

@@ -1,0 +1,192 @@
+"""The marks that models write around their answer or verdict, and the text without them.
+
+Answers and judges' replies share this table. A marker that the text only mentions, in quotes or in code, stays.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class MarkerKind(StrEnum):
+    REASONING = "reasoning"
+    TAGS = "box or answer tags"
+    TOKENS = "end-of-turn and other chat tokens"
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """Patterns for two tags. Prose and markup use some of them too, so those count only `at_start` of the text."""
+
+    opening: str
+    closing: str
+    at_start: bool = False
+
+
+def _element(name: str, *, at_start: bool = False) -> _Pair:
+    return _Pair(rf"<(?i:{name})\s{{0,3}}>", rf"</(?i:{name})\s{{0,3}}>", at_start)
+
+
+def _literal(opening: str, closing: str) -> _Pair:
+    return _Pair(re.escape(opening), re.escape(closing))
+
+
+_REASONING_BLOCKS = (
+    *map(_element, ("think", "thinking", "seed:think", "mm:think", "longcat_think")),  # Qwen, DeepSeek, GLM and more
+    *(_element(name, at_start=True) for name in ("thought", "thoughts", "reasoning")),
+    _literal("<|channel>", "<channel|>"),  # Gemma 4
+    _literal("<unused94>", "<unused95>"),  # MedGemma
+    _literal("◁think▷", "◁/think▷"),  # Kimi
+    _literal("[THINK]", "[/THINK]"),  # Mistral
+    _literal("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
+    _literal("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
+    _literal("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
+)
+# How reasoning opens the text, and what announces the answer. With nothing announced, all of it is reasoning.
+_REASONING_CHANNELS = (
+    _Pair(r"(?:<\|start\|>assistant)?<\|channel\|>analysis", r"<\|channel\|>final<\|message\|>"),  # gpt-oss
+    _Pair(r"(?:assistant)?analysis(?=[A-Z][a-z]*+[ ,:'’]|(?s:.*)assistantfinal)", "assistantfinal"),  # without tokens
+    _Pair(r"<\|think\|>", r"<\|content\|>"),  # Solar
+    _Pair(r"<SUMMARY>(?=(?s:.*)<CAPTION>)", "(?=<CONCLUSION>)"),  # LLaVA-CoT
+    _Pair(r"(?=(?s:.*)\n\[BEGIN FINAL RESPONSE\])", r"\n(?=\[BEGIN FINAL RESPONSE\])"),  # Apriel
+    _Pair(r"Here(?: is|'s) my thought process:(?=(?s:.*)Here(?: is|'s) my response:)", "Here(?: is|'s) my response:"),
+    # gpt-oss again, where the prompt held the opening.
+    _Pair(r"(?=(?s:.*)(?:<\|end\|><\|start\|>assistant<\|channel\|>final))", r"<\|channel\|>final<\|message\|>"),
+    _Pair(r"(?=(?s:.*)[.!?]assistantfinal)", "assistantfinal"),
+)
+# Reasoning whose end was a special token that the decoder skipped, or that was cut off. Nothing can separate it.
+_UNBOUNDED_REASONING = re.compile(r"\s*(?:thought\r?\n|(?:Here's a t|T)hinking [Pp]rocess\b[^\n]{0,80}:\r?\n)")
+_ANSWER_TAGS = (
+    ("<answer>", "</answer>"),
+    ("<|begin_of_solution|>", "<|end_of_solution|>"),
+    ("<|START_RESPONSE|>", "<|END_RESPONSE|>"),
+    ("<|START_TEXT|>", "<|END_TEXT|>"),
+    ("[BEGIN FINAL RESPONSE]", "[END FINAL RESPONSE]"),
+)
+# An XML document may open with these, so they count only after reasoning.
+_TAGS_AFTER_REASONING = (("<response>", "</response>"), ("<CONCLUSION>", "</CONCLUSION>"))
+_BOX_TAG = re.compile(r"<\|(?P<edge>begin|end)_of_box\|>")  # GLM
+_START_TOKENS = re.compile(
+    r"(?:\s*+(?:<bos>|<pad>|<\|begin_of_text\|>|<｜begin▁of▁sentence｜>|<｜Assistant｜>|<\|assistant\|>"
+    r"|<s>(?!(?s:.*)</s>\s*+[^\s<])|(?:<\|im_start\|>assistant|<start_of_turn>model|<\|turn>model)\r?\n"
+    r"|<\|start_header_id\|>assistant<\|end_header_id\|>|(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
+    r"|assistantfinal(?=\S)|final(?=[A-Z][a-z]*+ ))){1,8}"
+)
+_END_TOKENS = (
+    *("<|im_end|>", "<|endoftext|>", "<|eos|>", "<|role_end|>"),  # Qwen, InternVL, Hunyuan, Ling
+    *("</s>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|end_of_text|>", "<|finetune_right_pad_id|>"),  # Llama, Mistral
+    *("<eos>", "<pad>", "<end_of_turn>", "<turn|>"),  # Gemma
+    *("<|end|>", "<|return|>"),  # Phi, gpt-oss
+    *("<｜end▁of▁sentence｜>", "<|end▁of▁sentence|>", "<|end_of_sentence|>"),  # DeepSeek, ERNIE
+    *("<|user|>", "<|observation|>"),  # GLM
+    *("<end_of_utterance>", "<|END_OF_TURN_TOKEN|>", "<|end_of_turn|>"),  # SmolVLM, Command, OpenChat
+    *("[|endofturn|]", "<seed:eos>", "[e~[", "<|assistant_end|>"),  # EXAONE, Seed, MiniMax, Apertus
+)
+
+_BLOCK_TAG = re.compile(
+    r"(?=[<◁\[])(?:{})".format("|".join(f"({pair.opening})|({pair.closing})" for pair in _REASONING_BLOCKS))
+)
+_CHANNELS = [(re.compile(rf"\s*+{pair.opening}"), re.compile(pair.closing)) for pair in _REASONING_CHANNELS]
+
+
+def unmarked(text: str) -> tuple[str, frozenset[MarkerKind]]:
+    """The text without markers, and the kinds that it had. A text that has none comes back unchanged."""
+    turn = _without_tokens(text)
+    answer = _outside_reasoning(turn)
+    reasoned = answer != turn
+    bare = _without_tags(answer, reasoned)
+    found = {MarkerKind.TOKENS: turn != text, MarkerKind.REASONING: reasoned, MarkerKind.TAGS: bare != answer}
+    kinds = frozenset(kind for kind, present in found.items() if present)
+    return bare.strip() if kinds else text, kinds
+
+
+def bare_text(text: str) -> str:
+    return unmarked(text)[0]
+
+
+def only_reasoning(text: str) -> bool:
+    """Whether the model reasoned and then wrote nothing, as when it runs out of tokens."""
+    bare, kinds = unmarked(text)
+    return not bare and MarkerKind.REASONING in kinds
+
+
+def opens_like_reasoning(bare: str) -> bool:
+    """Whether a text that has no markers left still seems to begin with reasoning."""
+    return bool(_UNBOUNDED_REASONING.match(bare))
+
+
+def _without_tokens(text: str) -> str:
+    opening = _START_TOKENS.match(text)
+    start, end = opening.end() if opening else 0, len(text)
+    # Where "<s>" strikes something out, one "</s>" belongs to it.
+    spare_closings = text.count("</s>", start) - text.count("<s>", start)
+    at = len(text.rstrip())
+    while text.endswith(_END_TOKENS, start, at):
+        token = next(token for token in _END_TOKENS if text.endswith(token, start, at))
+        at -= len(token)
+        spare_closings -= token == "</s>"
+        # After a word and a space, it is what the sentence is about: "Qwen ends a turn with <|im_end|>".
+        if (token == "</s>" and spare_closings < 0) or re.fullmatch("[a-z] ", text[max(at - 2, 0) : at]):
+            break
+        while at > start and text[at - 1].isspace():
+            at -= 1
+        end = at
+    return text[start:end]
+
+
+def _outside_reasoning(text: str) -> str:
+    for opening, announcement in _CHANNELS:
+        if opening.match(text):
+            announced = announcement.search(text)
+            return text[announced.end() :] if announced else ""
+    return _outside_blocks(text)
+
+
+def _outside_blocks(text: str) -> str:
+    """A block may lack its opening tag, which chat templates put in the prompt, or its closing tag, if cut off."""
+    kept: list[str] = []
+    first = len(text) - len(text.lstrip())
+    resume = fences = counted = 0
+    fences_pair_up = text.count("```") % 2 == 0
+    block: re.Match[str] | None = None
+    for tag in _BLOCK_TAG.finditer(text):
+        pair, closes = _role(tag)
+        if block:
+            if closes and pair is _role(block)[0]:
+                kept.append(text[resume : block.start()])
+                block, resume, counted = None, tag.end(), tag.end()
+            continue
+        fences, counted = fences + text.count("```", counted, tag.start()), tag.start()
+        mentioned = (fences_pair_up and fences % 2) or _quoted(text, tag, closes)
+        if mentioned or (pair.at_start and tag.start() != first):
+            continue
+        if closes:
+            kept, resume = [], tag.end()
+        else:
+            block = tag
+    unfinished = block and not text[resume : block.start()].rpartition("\n")[2].strip()
+    return "".join(kept) + text[resume : block.start() if block and unfinished else None]
+
+
+def _role(tag: re.Match[str]) -> tuple[_Pair, bool]:
+    """The pair that a tag belongs to, and whether it closes."""
+    number, closes = divmod((tag.lastindex or 1) - 1, 2)
+    return _REASONING_BLOCKS[number], bool(closes)
+
+
+def _quoted(text: str, tag: re.Match[str], closes: bool) -> bool:
+    before, after = text[max(tag.start() - 2, 0) : tag.start()], text[tag.end() : tag.end() + 2]
+    outward = after if closes else before[::-1]
+    return (outward.startswith("`") and outward != "``") or before[-1:] + after[:1] in ('""', "''", "“”")
+
+
+def _without_tags(text: str, reasoned: bool) -> str:
+    bare = _BOX_TAG.sub(lambda tag: tag[0] if _quoted(text, tag, tag["edge"] == "end") else "", text)
+    body = bare.strip()
+    for opening, closing in _ANSWER_TAGS + (_TAGS_AFTER_REASONING if reasoned else ()):
+        inner = body.removeprefix(opening).removesuffix(closing)
+        # Several of them are a list, and "<answer> is a tag that..." is about the tag.
+        prose = opening in inner or (not body.endswith(closing) and re.match(" [a-z]", inner))
+        if inner != body and (not prose or (reasoned and body.startswith(opening))):
+            return inner
+    return bare

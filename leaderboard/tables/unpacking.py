@@ -1,0 +1,99 @@
+"""Unpacks workbooks and Parquet files in a process of their own, under a cap on memory and time.
+
+Both formats are compressed, and their parsers allocate what a file claims to need. No estimate agrees with a parser on
+every file, so the limit is put on the process. Only JSON of a bounded size comes back.
+"""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.tables import parquet
+from leaderboard.tables.limits import (
+    MAX_UNPACKING_BYTES,
+    MAX_UNPACKING_SECONDS,
+    MAX_UPLOAD_BYTES,
+    MEGABYTE,
+    TOO_MUCH_TEXT,
+)
+from leaderboard.tables.model import Grid
+
+_REFUSED = 3
+_PROGRAM = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {} import main; main()"
+# Threads and memory pools reserve far more than they use, which would count against the cap.
+_FRUGAL = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+def read_workbook(data: bytes) -> list[Grid]:
+    grids = []
+    for line in _unpacked(data).splitlines():
+        sheet, hidden, formulas, rows = json.loads(line)
+        places = [f"row {row}" for row in range(1, len(rows) + 1)]
+        grids.append(Grid(rows, places, sheet=sheet, hidden=hidden, formulas=frozenset(map(tuple, formulas))))
+    return grids
+
+
+def parquet_as_json(data: bytes) -> str:
+    return (b"[" + _unpacked(data).rstrip().replace(b"\n", b",") + b"]").decode()
+
+
+def _unpacked(data: bytes) -> bytes:
+    command = [sys.executable, "-P", "-c", _PROGRAM.format(__name__), json.dumps(list(map(str, sys.path)))]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, env=os.environ | _FRUGAL, check=False)
+    except OSError as error:
+        raise LeaderboardError(f"The file could not be unpacked ({error.strerror}). Use TSV or JSONL.") from None
+    if done.returncode == _REFUSED:
+        raise InputError(done.stderr.decode(errors="replace").splitlines()[-1])
+    if done.returncode:
+        raise InputError(
+            f"it is damaged, or unpacking it takes more than {MAX_UNPACKING_BYTES // MEGABYTE} MB of memory or "
+            f"{MAX_UNPACKING_SECONDS} seconds. Copy only the data into a new file, or use TSV or JSONL."
+        )
+    return done.stdout
+
+
+def main() -> None:
+    """The other process: a file on standard input, a line of JSON for each sheet or row on standard output."""
+    _cap_this_process()
+    data = sys.stdin.buffer.read()
+    try:
+        if data.startswith(parquet.SIGNATURE):
+            values: Iterable[Any] = (record for record, _ in parquet.records(data))
+        else:
+            from leaderboard.tables.workbook import sheets
+
+            values = sheets(data)
+        sys.stdout.buffer.writelines(_bounded_json(values))
+    except InputError as error:
+        sys.stderr.buffer.write(f"\n{error}".encode())
+        sys.exit(_REFUSED)
+
+
+def _bounded_json(values: Iterable[object]) -> Iterator[bytes]:
+    size = 0
+    for value in values:
+        line = json.dumps(value, ensure_ascii=False, default=str, separators=(",", ":")).encode() + b"\n"
+        if (size := size + len(line)) > MAX_UPLOAD_BYTES:
+            raise InputError(TOO_MUCH_TEXT)
+        yield line
+
+
+def _cap_this_process() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    caps = {
+        resource.RLIMIT_DATA: MAX_UNPACKING_BYTES,
+        resource.RLIMIT_CPU: MAX_UNPACKING_SECONDS,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, cap in caps.items():
+        with contextlib.suppress(ValueError, OSError):  # A lower cap is already in force.
+            resource.setrlimit(kind, (cap, cap))
