@@ -33,7 +33,7 @@ _SECOND_THOUGHTS = re.compile(
 )
 
 
-class Standing(Enum):
+class Voice(Enum):
     OWN = auto()  # Its label opens a sentence of the judge's.
     PASSING = auto()  # It stands inside a sentence, or has no label.
     SET_OFF = auto()  # It has a line to itself, in quotes, code or a block quotation. Judges set off their own too.
@@ -51,7 +51,7 @@ class Claim:
     full: bool
 
 
-class Voices:
+class Attribution:
     def __init__(self, text: str) -> None:
         self._text = text
         self._quotations = [
@@ -62,37 +62,37 @@ class Voices:
 
     def decisive(self, claims: Sequence[Claim]) -> int | None:
         """Which of the claims is the judge's last word. None if that is in doubt."""
-        standings = [self.standing(claim) for claim in claims]
-        own = [at for at, standing in enumerate(standings) if standing is Standing.OWN]
+        voices = [self.voice(claim) for claim in claims]
+        own = [at for at, voice in enumerate(voices) if voice is Voice.OWN]
         full = any(claims[at].full for at in own)
         # A short label also serves for each criterion, so several of them settle nothing.
         if not full and len(own) != 1:
-            for accepted in ({Standing.OWN, Standing.PASSING, Standing.SET_OFF}, {Standing.ASIDE}):
-                if found := [at for at, standing in enumerate(standings) if standing in accepted]:
+            for accepted in ({Voice.OWN, Voice.PASSING, Voice.SET_OFF}, {Voice.ASIDE}):
+                if found := [at for at, voice in enumerate(voices) if voice in accepted]:
                     return found[-1]
             return None
         for at in reversed(range(own[-1] + 1, len(claims))):
             lead_in = self._lead_in(claims[at].start)
-            revises = standings[at] is Standing.PASSING and _SECOND_THOUGHTS.match(lead_in)
+            revises = voices[at] is Voice.PASSING and _SECOND_THOUGHTS.match(lead_in)
             if revises and not _NAMES_AN_ANSWER.search(lead_in):
                 return at
-            outranks = claims[at].full and not full and standings[at] in (Standing.PASSING, Standing.SET_OFF)
+            outranks = claims[at].full and not full and voices[at] in (Voice.PASSING, Voice.SET_OFF)
             if (revises or outranks) and claims[at].value != claims[own[-1]].value:
                 return None
         return own[-1]
 
-    def standing(self, claim: Claim) -> Standing:
+    def voice(self, claim: Claim) -> Voice:
         at = claim.start
         quotation = min(filter(None, (_around(spans, at) for spans in self._quotations)), default=None)
         if enclosure := quotation or _around(self._asides, at):
             lead_in = self._lead_in(enclosure[0])
             if quotation and _NAMES_AN_ANSWER.search(lead_in) and not lead_in.rstrip().endswith(":"):
-                return Standing.BORROWED
+                return Voice.BORROWED
             alone = not re.search("[a-z]", self._line_before(at))
-            return Standing.SET_OFF if alone and not _INTRODUCTION.search(self._before(at)) else Standing.ASIDE
+            return Voice.SET_OFF if alone and not _INTRODUCTION.search(self._before(at)) else Voice.ASIDE
         if _INTRODUCTION.search(self._before(at)) or self._line_before(at).lstrip().startswith(">"):
-            return Standing.SET_OFF
-        return Standing.OWN if claim.labelled and _OPENING.search(self._lead_in(at)) else Standing.PASSING
+            return Voice.SET_OFF
+        return Voice.OWN if claim.labelled and _OPENING.search(self._lead_in(at)) else Voice.PASSING
 
     def _before(self, at: int) -> str:
         return self._text[max(at - _LEAD_IN, 0) : at]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from leaderboard.creation.markers import bare_text
-from leaderboard.creation.quotations import Claim, Voices
+from leaderboard.creation.quotations import Attribution, Claim
 
 # Raise it whenever a reply could read differently, here or through the markers: stored scores are then derived again.
 READING_RULES = 2
@@ -90,18 +90,18 @@ def read_preference(reply: str) -> int | None:
     """From B's side: 2 for B>>A down to -2 for A>>B. None if the judge's last verdict is missing or invalid."""
     text = _plain(reply)
     statements = [found for found in _statements(text) if not _DISOWNED.search(_before(text, found.start))]
-    last = Voices(text).decisive(list(_claims(text, statements)))
+    last = Attribution(text).decisive(list(_claims(text, statements)))
     return None if last is None or _lists_options(text, statements, last) else statements[last].value
 
 
 def read_factuality(reply: str) -> tuple[float, float] | None:
     """The scores of A and B out of 10. None unless the judge's last statement of each is valid."""
     text = _plain(reply)
-    voices, stated = Voices(text), list(_scores(text))
+    attribution, stated = Attribution(text), list(_scores(text))
 
     def score(side: str) -> float | None:
         claims = [claim for named, claim in stated if named == side]
-        last = voices.decisive(claims)
+        last = attribution.decisive(claims)
         return None if last is None else claims[last].value
 
     a, b = score("a"), score("b")
