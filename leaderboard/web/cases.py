@@ -1,17 +1,37 @@
 """The case viewer: which cases a link asks for, and all there is to show of one."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from leaderboard.creation import images
+from leaderboard.analysis.explain.points import category_of, is_lost, is_won, worst_first
+from leaderboard.analysis.explain.reading import deciding_sentence, losing_judgment, model_side, reasoning_of
+from leaderboard.analysis.explain.reasons import REASON_FILTERS, Tags, current_tags, has_reason, taggings
+from leaderboard.analysis.explain.traits import TRAIT_NAMES, Trait, traits_of
+from leaderboard.analysis.explain.wording import category_name, task_name
+from leaderboard.creation import table
+from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import VERDICT_NAMES, CaseResult
+from leaderboard.creation.table import TableId, TableKind
 from leaderboard.store.derive import Judgment, judgments
+from leaderboard.store.reasons import Tag
 from leaderboard.store.records import Entry, Results
 from leaderboard.store.store import Run
 from leaderboard.web.links import Link
 
 _VERDICTS = {name.replace(" ", "_"): verdict for verdict, name in VERDICT_NAMES.items()}
-VERDICT_FILTERS = {key: key.replace("_", " ").capitalize() for key in _VERDICTS} | {
+_OUTCOMES: dict[str, Callable[[CaseResult], bool]] = {
+    "": lambda case: True,
+    "lost": is_lost,
+    "won": is_won,
+    "split": lambda case: len(set(case.readable)) > 1,
+    "failed": lambda case: case.failed > 0,
+    "unanswered": lambda case: not case.answered,
+}
+VERDICT_FILTERS = {
+    "lost": "Lost",
+    "won": "Won",
+    **{key: f"{key.replace('_', ' ').capitalize()}, in either order" for key in _VERDICTS},
     "split": "Orders disagree",
     "failed": "No readable verdict",
     "unanswered": "Unanswered",
@@ -26,17 +46,29 @@ class Shown:
     judgments: Sequence[Judgment]
     has_images: bool
 
+    @property
+    def deciding(self) -> tuple[str, str] | None:
+        """The judge's deciding sentence against the model, and the side that the model has in it."""
+        if judgment := losing_judgment(self.judgments):
+            side = model_side(judgment.call.order)
+            if sentence := deciding_sentence(reasoning_of(judgment), side):
+                return sentence, side
+        return None
+
 
 @dataclass(frozen=True)
 class CaseList:
-    """`matches` pass the filters, and `position` is the shown case's place among them, if it is one."""
+    """`matches` pass the filters, and `position` is the shown case's place among them, if it is one.
 
-    tasks: Sequence[str]
+    `filters` give each select's choices, by its part of the link. `tags` are those of the shown case.
+    """
+
+    filters: Mapping[str, Mapping[str, str]]
     matches: Sequence[CaseResult]
     position: int | None
     shown: Shown | None
-    verdict_filters = VERDICT_FILTERS
-    orders = ORDERS
+    tags: Sequence[Tag]
+    raw: bool
 
     @property
     def nearby(self) -> Sequence[CaseResult]:
@@ -45,16 +77,45 @@ class CaseList:
 
 
 def listing(link: Link, run: Run, results: Results) -> CaseList:
-    task = link.choice("task", results.tasks)
-    verdict = link.choice("verdict", VERDICT_FILTERS)
+    known = {tagging.model: tagging for tagging in taggings(run)}
+    tagging = known.get(link.choice("tagger", known, next(iter(known), "")))
+    tags = current_tags(tagging, results.cases) if tagging else {}
+    filters: dict[str, Mapping[str, str]] = {
+        "category": {category: category_name(category) for category in sorted(map(category_of, results.tasks))},
+        "task": {task: task_name(task) for task in sorted(results.tasks)},
+        "verdict": VERDICT_FILTERS,
+        "trait": {trait.value: name for trait, name in TRAIT_NAMES.items()},
+        "reason": REASON_FILTERS if tagging else {},
+    }
+    matches = _matching({name: link.choice(name, options) for name, options in filters.items()}, run, results, tags)
     order = link.choice("order", ORDERS, "index")
-    matches = [case for case in results.cases if task in ("", case.task) and _passes(case, verdict)]
-    if order != "index":
-        sign = 1 if order == "worst" else -1
-        matches.sort(key=lambda case: (case.verdict is None, sign * (case.verdict or 0), sign * sum(case.vfs)))
+    if order == "worst":
+        matches.sort(key=worst_first)
+    elif order == "best":
+        matches.sort(key=lambda case: (case.verdict is None, -(case.verdict or 0), -sum(case.vfs)))
     index = asked_case(link, [case.index for case in results.cases], matches[0].index if matches else None)
     position = next((place for place, case in enumerate(matches) if case.index == index), None)
-    return CaseList(sorted(results.tasks), matches, position, None if index is None else show(run, index))
+    shown, shown_tags = (None, ()) if index is None else (show(run, index), tags.get(index, ()))
+    return CaseList(filters | {"order": ORDERS}, matches, position, shown, shown_tags, link.flag("raw"))
+
+
+def _matching(chosen: Mapping[str, str], run: Run, results: Results, tags: Tags) -> list[CaseResult]:
+    matches = [
+        case
+        for case in results.cases
+        if chosen["task"] in ("", case.task)
+        and chosen["category"] in ("", category_of(case.task))
+        and _has_verdict(case, chosen["verdict"])
+        and (not chosen["reason"] or has_reason(case, tags, chosen["reason"]))
+    ]
+    if not chosen["trait"]:
+        return matches
+    traits = traits_of(run, matches)
+    return [case for case in matches if Trait(chosen["trait"]) in traits[case.index]]
+
+
+def _has_verdict(case: CaseResult, verdict: str) -> bool:
+    return _VERDICTS[verdict] in case.verdicts if verdict in _VERDICTS else _OUTCOMES[verdict](case)
 
 
 def asked_case(link: Link, indexes: Sequence[int], default: int | None) -> int | None:
@@ -72,12 +133,12 @@ def asked_case(link: Link, indexes: Sequence[int], default: int | None) -> int |
 def show(run: Run, index: int) -> Shown:
     (entry,) = run.entries(index)
     replies = run.replies({call.key for call in entry.calls})
-    return Shown(entry, judgments(entry, replies), all(images.prepared(name).exists() for name in entry.case.images))
+    return Shown(entry, judgments(entry, replies), has_images(entry.case, run.info.protocol.table))
 
 
-def _passes(case: CaseResult, verdict: str) -> bool:
-    if verdict in _VERDICTS:
-        return _VERDICTS[verdict] in case.verdicts
-    return {"": True, "split": len(set(case.readable)) > 1, "failed": case.failed > 0, "unanswered": not case.answered}[
-        verdict
-    ]
+def has_images(case: Case, source: TableId) -> bool:
+    """Whether they are in the cache. The sample's ship with the package, so they are put back if it was cleared."""
+    if source.kind is TableKind.SAMPLE and not table.has_images([case]):
+        with contextlib.suppress(OSError):
+            table.load_table(table.SAMPLE)
+    return table.has_images([case])

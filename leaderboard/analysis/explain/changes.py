@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from leaderboard.analysis.explain.points import Portion, is_lost
-from leaderboard.analysis.explain.reasons import Tags, current_tags, taggings
+from leaderboard.analysis.explain.reasons import REASON_FILTERS, UNTAGGED, Tags, current_tags, taggings
 from leaderboard.analysis.explain.wording import signed, with_interval
 from leaderboard.creation.metrics import LIMITS, REWARD_PER_STEP, CaseResult, Metric
 from leaderboard.stats.intervals import Interval, pooled_mean
 from leaderboard.store.reasons import Reason
 from leaderboard.store.store import Run
 
-UNTAGGED = "untagged"
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class ReasonChange:
 
     @property
     def name(self) -> str:
-        return "Could not be tagged" if self.reason == UNTAGGED else Reason(self.reason).words.capitalize()
+        return REASON_FILTERS[self.reason]
 
 
 @dataclass(frozen=True)

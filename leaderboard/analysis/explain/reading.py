@@ -3,7 +3,7 @@
 import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from leaderboard.creation.prompts import Order, Question
@@ -55,7 +55,7 @@ class Sentence:
     about: str
 
 
-def losing_judgment(found: list[Judgment]) -> Judgment | None:
+def losing_judgment(found: Sequence[Judgment]) -> Judgment | None:
     """The preference call that went worst for the model, if any went against it."""
     lost = [one for one in found if one.call.question is Question.PREFERENCE and (one.verdict or 0) < 0]
     return min(lost, key=lambda one: one.verdict or 0, default=None)

@@ -13,6 +13,12 @@ from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.store.reasons import Reason, Tag, Tagging, stored_taggings
 from leaderboard.store.store import Run
 
+UNTAGGED = "untagged"
+UNREAD = "unread"
+REASON_FILTERS = {reason.value: reason.words.capitalize() for reason in Reason} | {
+    UNTAGGED: "Could not be tagged",
+    UNREAD: "Not read yet",
+}
 _QUOTATIONS = 3
 
 # The tags of each lost case that was read, by its index.
@@ -94,6 +100,13 @@ def current_tags(tagging: Tagging, cases: Sequence[CaseResult]) -> Tags:
     return {case.index: case.tags for case in tagging.cases if verdicts.get(case.index) == case.verdicts}
 
 
+def has_reason(case: CaseResult, tags: Tags, reason: str) -> bool:
+    """`reason` is one of REASON_FILTERS."""
+    if case.index not in tags:
+        return reason == UNREAD and case.answered and is_lost(case)
+    return reason in ([tag.reason for tag in tags[case.index]] or [UNTAGGED])
+
+
 def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
     points, tags = Points(cases), current_tags(tagging, cases)
     lost = sorted(filter(is_lost, cases), key=worst_first)
@@ -110,8 +123,8 @@ def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
         }
         quotations = tuple(Quotation(case.index, text) for case, text in quoted.items())[:_QUOTATIONS]
         rows.append(ReasonPoints(reason, len(quoted), shared(list(quoted)).points, categories, quotations))
-    untagged = [case for case in lost if tags.get(case.index) == ()]
-    unread = [case for case in lost if case.answered and case.index not in tags]
+    untagged = [case for case in lost if has_reason(case, tags, UNTAGGED)]
+    unread = [case for case in lost if has_reason(case, tags, UNREAD)]
     return Reasons(
         model=tagging.model,
         reasons=tuple(sorted(rows, key=lambda row: row.points)),

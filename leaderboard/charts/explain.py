@@ -1,0 +1,58 @@
+"""Where a run's points went. A bar's `customdata` is the address of its cases."""
+
+from collections.abc import Callable, Sequence
+
+import plotly.graph_objects as go
+
+from leaderboard.analysis.explain.points import OTHER_TASKS, CategoryPoints, TaskPoints
+from leaderboard.analysis.explain.wording import counted, signed, task_name, with_interval
+from leaderboard.charts import style
+from leaderboard.charts.style import Spec, label
+
+CATEGORY_COLOURS = {"LW": style.BLUE, "CFW": style.ORANGE, "PFW": style.GREEN, "CMU": style.PINK}
+_LONGEST_LABEL = 34
+
+
+def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> go.Figure:
+    names = [label(task_name(task.task), _LONGEST_LABEL) for task in tasks]
+    ticks = [f"<b>{name} (weak)</b>" if task.weak else name for task, name in zip(tasks, names, strict=True)]
+    titles = [label(task_name(task.task)) for task in tasks]
+    return _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)
+
+
+def points_by_category(categories: Sequence[CategoryPoints], link: Callable[[str], str]) -> go.Figure:
+    names = ["Other" if one.category == OTHER_TASKS else one.category for one in categories]
+    return _bars(categories, names, names, [link(one.category) for one in categories], row_height=28)
+
+
+def _bars(
+    rows: Sequence[TaskPoints | CategoryPoints], ticks: list[str], titles: list[str], links: list[str], row_height: int
+) -> go.Figure:
+    places = list(range(len(rows)))
+    trace: Spec = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [row.points for row in rows],
+        "y": places,
+        "marker": {"color": [CATEGORY_COLOURS.get(row.category, style.GREY) for row in rows]},
+        "customdata": links,
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{title}<br>{signed(row.points, 2)} points from {counted(row.cases)}"
+            f"<br>Reward {with_interval(row.reward, row.reward_ci)}"
+            for title, row in zip(titles, rows, strict=True)
+        ],
+    }
+    return style.figure(
+        [trace],
+        height=64 + row_height * len(rows),
+        xaxis={"title": {"text": "Points of Reward"}, "side": "top", "zerolinecolor": style.GREY},
+        yaxis={
+            "tickvals": places,
+            "ticktext": ticks,
+            "range": [len(rows) - 0.5, -0.5],
+            "showgrid": False,
+            "zeroline": False,
+            "ticklabelstandoff": 6,
+        },
+    )

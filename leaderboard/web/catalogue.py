@@ -1,0 +1,78 @@
+"""The cases that the Tasks view shows: from the server's table, from a listed run, or from the sample."""
+
+import concurrent.futures
+from collections.abc import Sequence
+from concurrent.futures import Future
+from weakref import WeakKeyDictionary
+
+from leaderboard import settings
+from leaderboard.boards.board import Board
+from leaderboard.crebench.background import start
+from leaderboard.creation import sources
+from leaderboard.creation.table import Table, TableId, TableKind
+from leaderboard.errors import LeaderboardError
+from leaderboard.hosting.desk import Desk
+
+# Long enough to read a table that is already prepared.
+_PATIENCE_SECONDS = 1.0
+
+
+class ServerTable:
+    """The table that this server scores on. It is loaded once, in the background, and downloaded only on request."""
+
+    def __init__(self) -> None:
+        self._loading: Future[Table] | None = None
+
+    def load(self, desk: Desk) -> None:
+        if self._loading is None or self._error():
+            self._loading = start(desk.table, False)
+            concurrent.futures.wait([self._loading], _PATIENCE_SECONDS)
+
+    def get(self, desk: Desk) -> Table | None:
+        if self._loading is None and (settings.text("LEADERBOARD_DATASET") or sources.at_hand()):
+            self.load(desk)
+        return self._loading.result() if self._loading and not self.busy and not self._error() else None
+
+    @property
+    def busy(self) -> bool:
+        return self._loading is not None and not self._loading.done()
+
+    def failure(self, public: bool) -> str:
+        error = self._error()
+        if isinstance(error, LeaderboardError) and not public:
+            return error.for_page(public)
+        # The cause would name the server's files.
+        return "The table could not be loaded." if error else ""
+
+    def _error(self) -> BaseException | None:
+        return self._loading.exception() if self._loading and self._loading.done() else None
+
+
+_tables: WeakKeyDictionary[Desk, ServerTable] = WeakKeyDictionary()
+
+
+def server_table(desk: Desk) -> ServerTable:
+    return _tables.setdefault(desk, ServerTable())
+
+
+def same_table(one: TableId, other: TableId) -> bool:
+    """The authors' two copies of the official table differ in their digests."""
+    return one.kind is other.kind and (one.kind is TableKind.OFFICIAL or one.digest == other.digest)
+
+
+def table_for(desk: Desk, board: Board | None, boards: Sequence[Board]) -> Table:
+    """This board's table. Failing that, the server's, the official one as a run holds it, or the sample."""
+    own = server_table(desk).get(desk)
+    if board and board.runs and not (own and same_table(own.id, board.protocol.table)):
+        return _from_runs(desk, board)
+    official = (one for one in boards if one.runs and one.protocol.table.kind is TableKind.OFFICIAL)
+    if not own and (board := next(official, None)):
+        return _from_runs(desk, board)
+    return own or desk.table(sample=True)
+
+
+def _from_runs(desk: Desk, board: Board) -> Table:
+    if board.protocol.is_sample:
+        return desk.table(sample=True)
+    fullest = max(board.runs, key=lambda run: run.info.cases)
+    return Table(board.protocol.table, tuple(entry.case for entry in fullest.entries()))

@@ -1,0 +1,65 @@
+"""Paying a text model to tag a run's lost cases, under the same rules as judging."""
+
+import dataclasses
+
+from leaderboard.analysis.explain.tagging import TaggingPlan, cheapest, plan_tagging, tag_losses
+from leaderboard.errors import LeaderboardError
+from leaderboard.hosting.desk import Desk, Payment
+from leaderboard.store.reasons import job_name, stored_taggings
+from leaderboard.store.writing import recovered
+from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.links import address
+from leaderboard.web.page import Page, render
+from leaderboard.web.visit import Visit
+
+
+def view(visit: Visit) -> Page:
+    """The estimate, and the form that pays."""
+    desk, link, run = visit.desk, visit.link, visit.run()
+    offered = desk.policy.offered_judges()
+    used = (tagging.model for tagging in stored_taggings(run) if not desk.policy.public or tagging.model in offered)
+    model = link.text("tagger") or next(used, None) or cheapest(offered)
+    retry = link.flag("retry")
+    plan, refusal = None, ""
+    try:
+        plan = _plan(desk, visit.user, run.id, model, retry)
+    except LeaderboardError as error:
+        refusal = error.for_page(desk.policy.public)
+    html = render(
+        "reasons.html",
+        visit=visit,
+        run=run,
+        owns=desk.policy.owns(visit.user, run),
+        section="explain",
+        model=model,
+        offered={name: name for name in offered},
+        retry=retry,
+        plan=plan,
+        refusal=refusal,
+    )
+    return Page(f"Reasons for {run.info.name}", html)
+
+
+def _plan(desk: Desk, user: str | None, run_id: str, model: str, retry: bool) -> TaggingPlan:
+    run = recovered(desk.store, desk.own_run(user, run_id))
+    calls = dataclasses.replace(desk.usual_calls(model.strip()), retry_failed=retry)
+    return plan_tagging(desk.store, run, model, calls)
+
+
+def _start(desk: Desk, user: str | None, fields: Fields) -> str:
+    payment = Payment.typed(fields["api_key"], fields["base_url"], fields["max_cost"])
+    estimated = _plan(desk, user, fields["run"], fields["tagger"], bool(fields["retry"]))
+    funding = desk.funded(user, estimated.work.options, payment, needed=bool(estimated.quote.pending))
+    plan = dataclasses.replace(estimated, work=dataclasses.replace(estimated.work, options=funding.calls))
+    plan.work.check_cap()
+    if plan.quote.pending:
+        plan.work.check()
+    desk.launch(user, job_name(plan.run.id), funding, lambda controls: tag_losses(plan, controls))
+    return address(tab="explain", run=plan.run.id, tagger=plan.work.model)
+
+
+def _cancel(desk: Desk, user: str | None, fields: Fields) -> None:
+    desk.jobs.cancel(job_name(desk.own_run(user, fields["run"]).id))
+
+
+FEATURE = Feature(views={"reasons": view}, actions={"reasons": _start, "cancel-reasons": _cancel})

@@ -1,0 +1,121 @@
+"""What the benchmark asks: its tasks, each task's board and cases, and every listed model's answer to one case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leaderboard.analysis.contents import contents
+from leaderboard.analysis.explain.points import category_of
+from leaderboard.analysis.explain.wording import category_name, counted, task_name
+from leaderboard.boards.board import Board, Query, Row
+from leaderboard.charts.tasks import histogram
+from leaderboard.creation.cases import Case, task_categories
+from leaderboard.creation.metrics import CaseResult
+from leaderboard.creation.table import Table, TableKind
+from leaderboard.hosting.desk import Desk
+from leaderboard.web import cases
+from leaderboard.web.catalogue import same_table, server_table, table_for
+from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.page import Page, render
+from leaderboard.web.visit import Visit
+
+_ANSWERS_A_PAGE = 12
+_POLL_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class ListedAnswer:
+    row: Row
+    text: str
+    result: CaseResult
+
+
+def view(visit: Visit) -> Page:
+    desk, link = visit.desk, visit.link
+    known = desk.boards()
+    asked = known.get(link.choice("board", known))
+    table = table_for(desk, asked, list(known.values()))
+    fitting = (one for one in known.values() if one.runs and same_table(one.protocol.table, table.id))
+    board = asked if asked and asked.runs else next(fitting, None)
+    tasks = _tasks(table)
+    loader = server_table(desk)
+    shared = {
+        "visit": visit,
+        "table": table,
+        "board": board,
+        "boards": {name: one.protocol.words for name, one in known.items() if one.runs},
+        "tasks": tasks,
+        "category_name": category_name,
+        "loader": loader,
+        "lacks_table": loader.get(desk) is None and table.id.kind is TableKind.SAMPLE,
+    }
+    poll = _POLL_SECONDS if loader.busy else None
+    task = link.choice("task", [task for group in tasks.values() for task in group])
+    if not task and (index := cases.asked_case(link, [case.index for case in table.cases], None)) is not None:
+        task = next(case.task for case in table.cases if case.index == index)
+        link.keep("task", task)
+    if task:
+        html = render("task.html", **shared, **_task(visit, table, board, task))
+        description = f"A task of {category_name(category_of(task))}: its cases, its board and the models’ answers."
+        return Page(task_name(task), html, poll=poll, description=description)
+    held = contents(table.cases, getattr(table, "roles", {}))
+    html = render(
+        "tasks.html",
+        **shared,
+        contents=held,
+        questions=histogram(held.question_lengths.by_category, "Tokens in the question"),
+        baselines=histogram(held.baseline_lengths.by_category, "Tokens in the baseline’s answer"),
+        images=histogram(held.images.by_category, "Images in a case", whole_numbers=True),
+    )
+    listed = counted(sum(map(len, tasks.values())), "task")
+    return Page("Tasks", html, poll=poll, description=f"What the benchmark asks: {listed}, with their cases.")
+
+
+def _tasks(table: Table) -> dict[str, list[str]]:
+    """By category, in the paper's order. The sample stands in for the official table, so it lists all of those."""
+    present = dict.fromkeys(case.task for case in table.cases)
+    papers = [task for task in task_categories() if task in present or table.id.kind is not TableKind.CUSTOM]
+    grouped: dict[str, list[str]] = {}
+    for task in dict.fromkeys([*papers, *present]):
+        grouped.setdefault(category_of(task), []).append(task)
+    return grouped
+
+
+def _task(visit: Visit, table: Table, board: Board | None, task: str) -> dict[str, object]:
+    link = visit.link
+    own = {case.index: case for case in table.cases if case.task == task}
+    index = cases.asked_case(link, list(own), next(iter(own), None))
+    case = None if index is None else own[index]
+    rows = board.rows(Query(category=task)) if board and task in board.tasks else []
+    pages = range(1, -(-len(rows) // _ANSWERS_A_PAGE) + 1)
+    first = (link.number("answers", 1, len(pages) or 1, 1) - 1) * _ANSWERS_A_PAGE
+    return {
+        "task": task,
+        "category": category_of(task),
+        "rows": rows,
+        "indexes": list(own),
+        "case": case,
+        "has_images": case and cases.has_images(case, table.id),
+        "raw": link.flag("raw"),
+        "answers": _answers(board, rows[first : first + _ANSWERS_A_PAGE], case) if board and case else [],
+        "pages": {
+            str(page): f"{(page - 1) * _ANSWERS_A_PAGE + 1}–{min(page * _ANSWERS_A_PAGE, len(rows))}" for page in pages
+        },
+    }
+
+
+def _answers(board: Board, rows: Sequence[Row], case: Case) -> list[ListedAnswer]:
+    """A partial run may lack the case."""
+    runs = {run.id: run for run in board.runs}
+    return [
+        ListedAnswer(row, runs[row.id].entries(case.index)[0].answer, result)
+        for row in rows
+        for result in runs[row.id].results().cases
+        if result.index == case.index
+    ]
+
+
+def _load_table(desk: Desk, user: str | None, fields: Fields) -> None:
+    server_table(desk).load(desk)
+
+
+FEATURE = Feature(views={"tasks": view}, actions={"load-table": _load_table})
