@@ -43,7 +43,7 @@ class Contents:
 
 
 def contents(cases: Sequence[Case], roles: Mapping[int, str]) -> Contents:
-    """`roles` are from the table's column of that name, by index. A case with none has the one that opens its question."""
+    """`roles` are the table's, by index. A case with none has the one that opens its question."""
 
     def spread(values: Sequence[int]) -> Spread:
         by_category: dict[str, list[int]] = {}

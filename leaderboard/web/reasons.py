@@ -4,9 +4,10 @@ import dataclasses
 
 from leaderboard.analysis.explain.tagging import TaggingPlan, cheapest, plan_tagging, tag_losses
 from leaderboard.errors import LeaderboardError
-from leaderboard.hosting.desk import Desk, Payment
+from leaderboard.hosting.desk import Desk
 from leaderboard.store.reasons import job_name, stored_taggings
 from leaderboard.store.writing import recovered
+from leaderboard.web.actions import payment
 from leaderboard.web.feature import Feature, Fields
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
@@ -47,9 +48,8 @@ def _plan(desk: Desk, user: str | None, run_id: str, model: str, retry: bool) ->
 
 
 def _start(desk: Desk, user: str | None, fields: Fields) -> str:
-    payment = Payment.typed(fields["api_key"], fields["base_url"], fields["max_cost"])
     estimated = _plan(desk, user, fields["run"], fields["tagger"], bool(fields["retry"]))
-    funding = desk.funded(user, estimated.work.options, payment, needed=bool(estimated.quote.pending))
+    funding = desk.funded(user, estimated.work.options, payment(fields), needed=bool(estimated.quote.pending))
     plan = dataclasses.replace(estimated, work=dataclasses.replace(estimated.work, options=funding.calls))
     plan.work.check_cap()
     if plan.quote.pending:

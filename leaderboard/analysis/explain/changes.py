@@ -14,7 +14,6 @@ from leaderboard.store.reasons import Reason
 from leaderboard.store.store import Run
 
 
-
 @dataclass(frozen=True)
 class ReasonChange:
     """`points` are the first run's minus the second's: above 0, the first loses less for this reason."""

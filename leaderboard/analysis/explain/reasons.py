@@ -104,7 +104,7 @@ def has_reason(case: CaseResult, tags: Tags, reason: str) -> bool:
     """`reason` is one of REASON_FILTERS."""
     if case.index not in tags:
         return reason == UNREAD and case.answered and is_lost(case)
-    return reason in ([tag.reason for tag in tags[case.index]] or [UNTAGGED])
+    return reason in ([tag.reason.value for tag in tags[case.index]] or [UNTAGGED])
 
 
 def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:

@@ -58,7 +58,7 @@ def as_markdown(explanation: Explanation, protocol: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text))
 
 
 def _points(explanation: Explanation) -> Iterator[Passage]:

@@ -108,7 +108,8 @@ def cheapest(prices: Mapping[str, llm.Price | None] | None = None) -> str:
 def plan_tagging(store: Store, run: Run, model: str, options: CallOptions) -> TaggingPlan:
     """Spends and stores nothing."""
     model = checked_name(model, "model’s name")
-    losses = tuple((digest(model, loss.prompt()), loss) for loss in _losses(run))
+    effort = [options.reasoning_effort] if options.reasoning_effort else []
+    losses = tuple((digest(model, loss.prompt(), *effort), loss) for loss in _losses(run))
     by_key = dict(losses)
 
     def usable(key: str, reply: llm.Reply) -> bool:
@@ -124,7 +125,7 @@ def plan_tagging(store: Store, run: Run, model: str, options: CallOptions) -> Ta
 
 def tag_losses(plan: TaggingPlan, controls: Controls) -> Tagging:
     """Make the missing calls, and store the tags. The result says why it stopped, if it did."""
-    if plan.quote.pending:
+    if plan.quote.pending and not controls.replay:
         plan.work.check()
     with sitting(plan.work, controls) as calls:
         stopped: str | None = _INTERRUPTED

@@ -1,0 +1,146 @@
+"""Tagging lost cases: over HTTP against the stand-in, from the command line, Python and the page."""
+
+import re
+from collections import defaultdict
+
+import pytest
+
+import leaderboard
+from leaderboard.analysis.explain.changes import reason_changes
+from leaderboard.errors import LeaderboardError
+from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.policy import Policy
+from leaderboard.store.reasons import job_name
+from leaderboard.store.store import Store
+from leaderboard.web.reasons import FEATURE
+from leaderboard.web.site import Site
+from tests.explained import judged, show, table_of
+from tests.hosted import KEY, until
+from tests.standins.judge import images_of, text_of
+
+TABLE = table_of(["story_continue", "teaching_plan"], 4)
+# Cases 1 and 5 lose worst with the model as A. Case 7 is unanswered.
+VERDICTS = [-2, (-1, -2), 2, -1, -1, (0, -1), (1, -1), -2]
+
+
+def tagger(body):
+    """Quotes whatever the judge says of the side that the prompt names, as a careful model would."""
+    prompt = text_of(body)
+    loser = re.search("The answer that lost is (.)", prompt)[1]
+    said = re.search(rf"Assistant {loser} Evaluation: (?:It is polite. )?(.*)", prompt)[1]
+    if "case 3" in said:
+        return 'invented details: "It invents a second moon over the bay."\nunoriginal: "It is dull and very stale."'
+    if "case 0" in said:
+        return f"<think>other: {said}</think>\n1. **Too shallow**: “{said}”\n- missed_a_requirement | {said}\nrude: {said}"
+    return f'too shallow: "{said}"'
+
+
+@pytest.fixture
+def run(judge):
+    judge.reply = tagger
+    return judged("Model", TABLE, VERDICTS, texts={7: ""}, owner="")
+
+
+def test_tags_count_only_with_a_true_quotation_about_the_model(cli, judge, run):
+    result = cli("explain", run.id, "--reasons", "--yes", "--json")
+    assert (result.code, "Estimated cost: $" in result.err) == (0, True)
+    assert [(body["model"], images_of(body)) for body in judge.requests] == [("gpt-6-luna", [])] * 5
+    reasons = result.json["reasons"]
+    found = {one["reason"]: one for one in reasons["reasons"] if one["cases"]}
+    step = 50 / 16
+    assert {name: (one["cases"], one["points"]) for name, one in found.items()} == {
+        "too_shallow": (4, (-2 - 3 - 2 - 1) * step),
+        "missed_a_requirement": (1, -2 * step),
+    }
+    assert found["too_shallow"]["categories"]["PFW"] == {"cases": 2, "points": -3 * step}
+    assert found["too_shallow"]["quotations"][1] == {"case": 1, "text": "It lacks the detail that case 1 asks for."}
+    assert (reasons["untagged"], reasons["untagged_share"]) == ({"cases": 1, "points": -2 * step}, 20)
+    parts = [*found.values(), reasons["untagged"], reasons["unanswered"]]
+    assert sum(part["points"] for part in parts) == result.json["lost"]["points"]
+    assert reasons["labelled"] == "model-labelled"
+
+    assert cli("explain", run.id, "--json").json == result.json
+    again = cli("explain", run.id, "--reasons")
+    assert (again.code, judge.calls, "--retry-failed" in again.err) == (0, 5, True)
+    cli("explain", run.id, "--reasons", "--retry-failed", "--yes")
+    assert judge.calls == 6
+
+
+def test_nothing_is_spent_or_stored_without_agreement(cli, judge, run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert (cli("explain", run.id).code, cli("explain", run.id, "--reasons").code) == (0, 2)
+    assert (judge.calls, (run.folder / "reasons").exists()) == (0, False)
+
+
+def test_a_cap_stops_it_and_the_same_command_resumes(cli, judge, run):
+    command = ["explain", run.id, "--reasons", "--model", "mine", "--price", "1000,0", "--yes", "--json"]
+    stopped = cli(*command, "--max-cost", 1.2, "--concurrency", 1)
+    assert (stopped.code, 0 < judge.calls < 5) == (1, True)
+    assert stopped.json["reasons"]["unread"]["cases"] == 5 - judge.calls
+    assert reason_changes(run, run) is None
+    resumed = leaderboard.explain(run.id, reasons=True).reasons
+    assert (resumed.model, resumed.read, resumed.unread.cases, judge.calls) == ("mine", 5, 0, 5)
+
+
+def test_damaged_tags_are_derived_again_for_nothing(judge, run):
+    before = leaderboard.explain(run.id, reasons=True).reasons
+    next(run.folder.glob("reasons/*/tags.json")).write_text("{")
+    assert leaderboard.explain(run.id).reasons is None
+    assert (leaderboard.explain(run.id, reasons=True).reasons, judge.calls) == (before, 5)
+
+
+def test_two_runs_share_replies_and_compare_under_one_model(judge, run):
+    better = judged("Better", TABLE, [-2, 1, 2, 1, 1, 1, 1, 1])
+    leaderboard.explain(run.id, reasons=True)
+    leaderboard.explain(better.id, reasons=True, model="another")
+    assert reason_changes(better, run) is None
+    leaderboard.explain(better.id, reasons=True, model="gpt-6-luna")
+    assert judge.calls == 6
+    changes = {one.reason: one for one in reason_changes(better, run).reasons}
+    assert {name: (one.first.cases, one.second.cases, one.points) for name, one in changes.items()} == {
+        "too_shallow": (1, 4, 6 * 50 / 16),
+        "untagged": (0, 1, 2 * 50 / 16),
+        "missed_a_requirement": (1, 1, 0),
+    }
+
+
+def test_the_sample_has_tags_without_a_key(cli):
+    cli("sample")
+    for name, read in (("Careful (sample)", 2), ("Hasty (sample)", 10)):
+        reasons = cli("explain", name, "--reasons", "--json").json["reasons"]
+        assert (reasons["read"], reasons["untagged_share"]) == (read, 0)
+    assert sum(one["cases"] for one in reasons["reasons"]) == 17
+    careful, hasty = (Store.current().find(name) for name in ("Careful (sample)", "Hasty (sample)"))
+    assert reason_changes(careful, hasty).reasons[0].reason == "misread_the_image"
+
+
+def test_on_a_public_server_the_owner_pays_with_their_own_key(judge, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-host")
+    keys = []
+    judge.reply, judge.fault = tagger, lambda number, body, headers: keys.append(headers["Authorization"])
+    run = judged("Model", TABLE, VERDICTS, texts={7: ""}, owner="ann", public=True)
+    desk = Desk(Policy(public=True))
+    site = Site(desk)
+
+    def start(user, **changes):
+        fields = defaultdict(str, {"run": run.id, "tagger": "gpt-6-luna", "api_key": KEY} | changes)
+        return FEATURE.actions["reasons"](desk, user, fields)
+
+    for user, changes, words in [
+        (None, {}, "Sign in"),
+        ("bob", {}, "Only its owner"),
+        ("ann", {"api_key": ""}, "your own API key"),
+        ("ann", {"tagger": "unlisted"}, "not offered here"),
+        ("ann", {"base_url": judge.url + "/other"}, "This host chooses"),
+    ]:
+        with pytest.raises(LeaderboardError, match=words):
+            start(user, **changes)
+    assert 'data-action="reasons"' not in show(site, f"?tab=reasons&run={run.id}", "bob")
+    assert "5 to make" in show(site, f"?tab=reasons&run={run.id}", "ann")
+    assert not (run.folder / "reasons").exists()
+
+    address = start("ann")
+    until(lambda: not desk.jobs.get(job_name(run.id)))
+    assert keys == [f"Bearer {KEY}"] * 5
+    assert "Model-labelled (gpt-6-luna)" in show(site, address)
+    assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
