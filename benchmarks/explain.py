@@ -83,13 +83,17 @@ def real_rows() -> list[dict[str, str]]:
 
 
 def fault_rules() -> bool:
-    pairs = [(row[one], row[other]) for row in real_rows() for one, other in (("answer", "baseline"), ("baseline", "answer"))]
+    pairs = [
+        (row[one], row[other]) for row in real_rows() for one, other in (("answer", "baseline"), ("baseline", "answer"))
+    ]
     print(f"Of {len(pairs)} real answers:")
     print(f"  cut off: {sum(faults.is_cut_off(text) for text, _ in pairs)}")
     print(f"  repetitive: {sum(faults.is_repetitive(text) for text, _ in pairs)}")
     print(f"  wrong language: {sum(faults.is_in_another_language(*pair) for pair in pairs)}")
     rng = random.Random(0)
-    cut = [text[: rng.randint(len(text) // 3, len(text) - 1)] for text, _ in pairs if "```" not in text for _ in range(5)]
+    cut = [
+        text[: rng.randint(len(text) // 3, len(text) - 1)] for text, _ in pairs if "```" not in text for _ in range(5)
+    ]
     print(f"Those without code, cut at random: {sum(map(faults.is_cut_off, cut)) / len(cut):.0%} of {len(cut)} found")
     return True
 
@@ -98,7 +102,9 @@ def sentences() -> bool:
     """The rules were written on the even rows, so the sentences to read come from the odd ones."""
     orders = ("baseline_first", "answer_first")
     replies = [(row, order) for row in real_rows() for order in orders if "=" not in row[f"verdict_{order}"]]
-    found = [(row, order, deciding_sentence(row[f"reply_{order}"], row[f"verdict_{order}"][-1])) for row, order in replies]
+    found = [
+        (row, order, deciding_sentence(row[f"reply_{order}"], row[f"verdict_{order}"][-1])) for row, order in replies
+    ]
     print(f"Replies with a winner: {len(found)}. With a deciding sentence: {sum(bool(one[2]) for one in found)}.")
     for row, order, sentence in random.Random(0).sample([one for one in found if int(one[0]["index"]) % 2], 20):
         print(f"  {row['index']} {order} {row[f'verdict_{order}']}: {sentence}")
@@ -125,7 +131,9 @@ def view() -> bool:
             site.view(query)
             return 1000 * (time.process_time() - start)
 
-        first, later = (median(milliseconds(new, tab="explain", run=run.id) for _ in range(11)) for new in (True, False))
+        first, later = (
+            median(milliseconds(new, tab="explain", run=run.id) for _ in range(11)) for new in (True, False)
+        )
         print(f"Explain, 765 cases with tags, CPU: {first:.0f} ms on a run's first visit, then {later:.0f} ms")
         return first < VIEW_MS
 

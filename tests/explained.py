@@ -27,7 +27,16 @@ def table_of(tasks, per_task=15, images=lambda index: 1):
     """A table whose images are only named, which is enough for recorded replies."""
     names = list(task_categories())[:tasks] if isinstance(tasks, int) else tasks
     cases = tuple(
-        Case(index, names[index // per_task], f"Question {index}.", PROSE, "Style.", "Facts.", None, ("0" * 32,) * images(index))
+        Case(
+            index,
+            names[index // per_task],
+            f"Question {index}.",
+            PROSE,
+            "Style.",
+            "Facts.",
+            None,
+            ("0" * 32,) * images(index),
+        )
         for index in range(len(names) * per_task)
     )
     return Table(TableId(TableKind.CUSTOM, content_digest(cases), "made.tsv", len(cases)), cases)

@@ -61,7 +61,9 @@ def test_a_planted_weak_task_comes_first_and_score_ends_with_it(cli, capsys):
     assert tasks[0]["points"] == pytest.approx(50 * -39 / 1530)
     assert [task["points"] for task in tasks] == sorted(task["points"] for task in tasks)
     assert not any(trait["clear"] for trait in result["traits"])
-    assert "one task is weaker than the rest by more than chance: Daily invitation email writing" in result["summary"][1]
+    assert (
+        "one task is weaker than the rest by more than chance: Daily invitation email writing" in result["summary"][1]
+    )
 
     print_run(run)
     printed = capsys.readouterr().out

@@ -70,7 +70,9 @@ def test_repetition_is_more_than_a_refrain():
 
 
 def test_the_language_is_the_baselines():
-    german = "Der Hafen ist vor der Stadt wach. Die Netze trocknen auf der Mauer, und ein Junge zählt mit uns die Möwen."
+    german = (
+        "Der Hafen ist vor der Stadt wach. Die Netze trocknen auf der Mauer, und ein Junge zählt mit uns die Möwen."
+    )
     assert faults.is_in_another_language(CHINESE, PROSE)
     assert faults.is_in_another_language(PROSE, CHINESE)
     assert faults.is_in_another_language(german, PROSE)
@@ -105,7 +107,26 @@ def test_a_quotation_must_be_the_judges_and_about_the_loser(quotation, found):
     assert quoted_sentences(REPLY, quotation, "A") == found
 
 
-@given(st.lists(st.sampled_from(["Assistant A", "piece B", " lacks it", " is more vivid", ": ", ". ", "\n", "**", "#", "[[A>B]]", "```", "好。"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "Assistant A",
+                "piece B",
+                " lacks it",
+                " is more vivid",
+                ": ",
+                ". ",
+                "\n",
+                "**",
+                "#",
+                "[[A>B]]",
+                "```",
+                "好。",
+            ]
+        )
+    )
+)
 def test_any_reasoning_gives_its_own_words_or_nothing(parts):
     text = "".join(parts)
     sentence = deciding_sentence(text, "B")
@@ -115,7 +136,9 @@ def test_any_reasoning_gives_its_own_words_or_nothing(parts):
 @needs_real
 def test_real_replies_and_answers():
     rows = [json.loads(line) for line in (REAL / "arena_hard_both_orders.jsonl").read_bytes().splitlines()]
-    decided = [(row[f"reply_{order}"], row[f"verdict_{order}"]) for row in rows for order in ("baseline_first", "answer_first")]
+    decided = [
+        (row[f"reply_{order}"], row[f"verdict_{order}"]) for row in rows for order in ("baseline_first", "answer_first")
+    ]
     quoted = [(deciding_sentence(reply, verdict[-1]), reply) for reply, verdict in decided if "=" not in verdict]
     assert sum(sentence is not None for sentence, _ in quoted) > 0.97 * len(quoted)
     assert all(sentence.rstrip("…") in reply.replace("**", "") for sentence, reply in quoted if sentence)

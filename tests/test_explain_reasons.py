@@ -31,7 +31,9 @@ def tagger(body):
     if "case 3" in said:
         return 'invented details: "It invents a second moon over the bay."\nunoriginal: "It is dull and very stale."'
     if "case 0" in said:
-        return f"<think>other: {said}</think>\n1. **Too shallow**: “{said}”\n- missed_a_requirement | {said}\nrude: {said}"
+        return (
+            f"<think>other: {said}</think>\n1. **Too shallow**: “{said}”\n- missed_a_requirement | {said}\nrude: {said}"
+        )
     return f'too shallow: "{said}"'
 
 
@@ -74,7 +76,7 @@ def test_nothing_is_spent_or_stored_without_agreement(cli, judge, run, monkeypat
 
 def test_a_cap_stops_it_and_the_same_command_resumes(cli, judge, run):
     command = ["explain", run.id, "--reasons", "--model", "mine", "--price", "1000,0", "--yes", "--json"]
-    stopped = cli(*command, "--max-cost", 1.2, "--concurrency", 1)
+    stopped = cli(*command, "--max-cost", 2.5, "--concurrency", 1)
     assert (stopped.code, 0 < judge.calls < 5) == (1, True)
     assert stopped.json["reasons"]["unread"]["cases"] == 5 - judge.calls
     assert reason_changes(run, run) is None

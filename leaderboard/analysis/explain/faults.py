@@ -8,10 +8,10 @@ _FEWEST_CUT_WORDS = 4
 _PROSE_WORDS = 8
 _CLOSED_SHARE = 0.8
 _REPEATED_SHARE = 0.4
-_SHORTEST_REPEAT = 20
-_LOOP_TAIL = 40
+_PROBES = 16
+_PROBE_CHARACTERS = 32
 _LOOP_TURNS = 5
-_SAMPLED_CHARACTERS = 800
+_SAMPLED_CHARACTERS = 500
 _FEWEST_WORDS = 20
 _FEWEST_LETTERS = 12
 _DANGLING = frozenset("a an the and or but of to with for from by as than which is are was were".split())  # noqa: SIM905
@@ -59,14 +59,19 @@ def _length(line: str) -> int:
 
 
 def is_repetitive(answer: str) -> bool:
-    """Whether much of it repeats earlier sentences word for word, or it ends in a loop."""
-    tail = answer.rstrip()[-_LOOP_TAIL:]
-    if any(map(str.isalpha, tail)) and answer.count(tail) >= _LOOP_TURNS:
+    """Whether much of it repeats what came before word for word, or it ends in a loop. Evenly spaced probes tell."""
+    tail = answer.rstrip()[-_PROBE_CHARACTERS:]
+    if answer.count(tail) >= _LOOP_TURNS and _has_letters(tail):
         return True
-    marked = answer.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n").replace("。", "。\n")
-    sentences = [sentence for sentence in map(str.strip, marked.split("\n")) if len(sentence) >= _SHORTEST_REPEAT]
-    repeated = sum(map(len, sentences)) - sum(map(len, set(sentences)))
-    return repeated > _REPEATED_SHARE * len(answer)
+    starts = range(0, len(answer) - _PROBE_CHARACTERS, len(answer) // _PROBES + 1)
+    probes = ((start, answer[start : start + _PROBE_CHARACTERS]) for start in starts)
+    repeated = sum(answer.find(probe) < start and _has_letters(probe) for start, probe in probes)
+    return repeated > _REPEATED_SHARE * _PROBES
+
+
+def _has_letters(text: str) -> bool:
+    """Rules and the borders of tables repeat too."""
+    return any(map(str.isalpha, text))
 
 
 def is_in_another_language(answer: str, baseline: str) -> bool:

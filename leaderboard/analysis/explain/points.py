@@ -84,6 +84,14 @@ def category_of(task: str) -> str:
     return str(task_categories().get(task, OTHER_TASKS))
 
 
+def by_category(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
+    """Every case is in exactly one group."""
+    groups: dict[str, list[CaseResult]] = {}
+    for case in cases:
+        groups.setdefault(category_of(case.task), []).append(case)
+    return groups
+
+
 def half_steps(cases: Sequence[CaseResult]) -> list[int]:
     """Each case's mean verdict as a whole number, from -4 to 4."""
     return [round(2 * (case.verdict or 0)) for case in cases]
@@ -113,8 +121,7 @@ def category_points(results: Results, scores: Mapping[str, Score]) -> tuple[Cate
     """Costliest first."""
     points = Points(results.cases)
     rows = []
-    for category in {category_of(task) for task in results.tasks}:
-        cases = [case for case in results.cases if category_of(case.task) == category]
+    for category, cases in by_category(results.cases).items():
         interval = scores.get(category, Score()).reward.interval
         rows.append(CategoryPoints(category, len(cases), points.reward(cases), interval, points.of(cases)))
     return tuple(sorted(rows, key=lambda row: (row.points, row.category)))

@@ -100,9 +100,7 @@ def sentences(reasoning: str) -> Iterator[Sentence]:
 def deciding_sentence(reasoning: str, loser: str) -> str | None:
     """The sentence that best says why side `loser` lost, or None if the judge gave no reason."""
     found = [
-        Sentence(text, _sides(text), sentence.about)
-        for sentence in sentences(reasoning)
-        if _gives_a_reason(text := _VERDICT.sub("", sentence.text[: _LONGEST_QUOTE * 2]))
+        sentence for sentence in map(_without_verdict, sentences(reasoning)) if _gives_a_reason(sentence.text)
     ]
     best, highest = None, 0.0
     for place, sentence in enumerate(found):
@@ -130,6 +128,13 @@ def quoted_sentences(reasoning: str, quotation: str, loser: str) -> str | None:
         if any(one.about in (loser, "") or loser in one.named or _weight(one, loser) for one in held):
             return _shortened(" ".join(one.text for one in held))
     return None
+
+
+def _without_verdict(sentence: Sentence) -> Sentence:
+    if "[[" not in sentence.text and "verdict" not in sentence.text.lower():
+        return sentence
+    text = _VERDICT.sub("", _shortened(sentence.text))
+    return Sentence(text, _sides(text), sentence.about)
 
 
 def _words(text: str) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from leaderboard.analysis.explain.points import Points, Portion, category_of, is_lost, worst_first
+from leaderboard.analysis.explain.points import Points, Portion, by_category, is_lost, worst_first
 from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, cheapest, recorded_tagging
 from leaderboard.analysis.explain.wording import counted
 from leaderboard.creation.metrics import CaseResult
@@ -116,13 +116,11 @@ def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
 
     rows = []
     for reason in Reason:
-        quoted = {case: tag.quotation for case in lost for tag in tags.get(case.index, ()) if tag.reason is reason}
-        categories = {
-            category: shared([case for case in quoted if category_of(case.task) == category])
-            for category in dict.fromkeys(category_of(case.task) for case in quoted)
-        }
-        quotations = tuple(Quotation(case.index, text) for case, text in quoted.items())[:_QUOTATIONS]
-        rows.append(ReasonPoints(reason, len(quoted), shared(list(quoted)).points, categories, quotations))
+        quoted = [(case, tag.quotation) for case in lost for tag in tags.get(case.index, ()) if tag.reason is reason]
+        having = [case for case, _ in quoted]
+        categories = {category: shared(group) for category, group in by_category(having).items()}
+        quotations = tuple(Quotation(case.index, text) for case, text in quoted[:_QUOTATIONS])
+        rows.append(ReasonPoints(reason, len(having), shared(having).points, categories, quotations))
     untagged = [case for case in lost if has_reason(case, tags, UNTAGGED)]
     unread = [case for case in lost if has_reason(case, tags, UNREAD)]
     return Reasons(

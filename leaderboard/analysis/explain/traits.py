@@ -47,7 +47,7 @@ TRAIT_NAMES = {
 TRAIT_RULES = {
     Trait.UNANSWERED: "The answer is empty, or the model’s server failed.",
     Trait.CUT_OFF: "The answer seems to stop inside a sentence or a block of code.",
-    Trait.REPETITIVE: "Much of the answer repeats its own sentences, or it ends in a loop.",
+    Trait.REPETITIVE: "Much of the answer repeats itself word for word, or it ends in a loop.",
     Trait.WRONG_LANGUAGE: "The answer seems to be in another language than the baseline’s.",
     Trait.SHORTER: f"The baseline’s answer is over {_LENGTH_RATIO} times as long.",
     Trait.LONGER: f"The answer is over {_LENGTH_RATIO} times as long as the baseline’s.",
