@@ -85,7 +85,7 @@ def _task(visit: Visit, table: Table, board: Board | None, task: str) -> dict[st
     own = {case.index: case for case in table.cases if case.task == task}
     index = cases.asked_case(link, list(own), next(iter(own), None))
     case = None if index is None else own[index]
-    rows = board.rows(Query(category=task)) if board and task in board.tasks else []
+    rows = board.rows(Query(category=task)) if board else []
     pages = range(1, -(-len(rows) // _ANSWERS_A_PAGE) + 1)
     first = (link.number("answers", 1, len(pages) or 1, 1) - 1) * _ANSWERS_A_PAGE
     return {

@@ -99,9 +99,7 @@ def sentences(reasoning: str) -> Iterator[Sentence]:
 
 def deciding_sentence(reasoning: str, loser: str) -> str | None:
     """The sentence that best says why side `loser` lost, or None if the judge gave no reason."""
-    found = [
-        sentence for sentence in map(_without_verdict, sentences(reasoning)) if _gives_a_reason(sentence.text)
-    ]
+    found = [sentence for sentence in map(_without_verdict, sentences(reasoning)) if _gives_a_reason(sentence.text)]
     best, highest = None, 0.0
     for place, sentence in enumerate(found):
         # Judges sum up at the end.
