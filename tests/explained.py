@@ -52,7 +52,10 @@ def reasoning(index, model, baseline):
 
 
 def judged(name, table, verdicts, *, texts=(), vfs=(), reasons=reasoning, owner="", **listing):
-    """`verdicts` has one item a case, from the model's side: a verdict, one for each order, or None for unreadable."""
+    """`verdicts` has one item a case, from the model's side: a verdict, one for each order, or None for unreadable.
+
+    An empty string leaves the verdict to `reasons`.
+    """
     written = {case.index: f"{name} {case.index}. {PROSE}" for case in table.cases} | dict(texts)
     options = ScoreOptions(Listing(name, **listing), judge="judge", prompts="builtin")
     plan = make_plan(Store.current(), Answers(written, ()), table, options, Owner(owner))
@@ -67,6 +70,8 @@ def judged(name, table, verdicts, *, texts=(), vfs=(), reasons=reasoning, owner=
                 text = "\n".join(f"Response {side} Visual Factuality Score: {scores[side]}/10" for side in "AB")
             elif own is None:
                 text = "No idea."
+            elif own == "":
+                text = reasons(entry.index, model, baseline)
             else:
                 text = f"{reasons(entry.index, model, baseline)}Final Verdict is: [[{CODES[-own if swapped else own]}]]"
             replies[call.key] = llm.Reply(text, llm.Finish.STOP, 100, 10, 0.001, "judge")

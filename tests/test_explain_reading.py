@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import leaderboard
 from leaderboard.analysis.explain import faults
 from leaderboard.analysis.explain.reading import deciding_sentence, quoted_sentences
-from tests.explained import PROSE
+from tests.explained import PROSE, judged, table_of
 from tests.paths import REAL, needs_real
 
 VERSE = "The lake repeats the peaks in glass\nA maple lets its embers fall\nAnd no one hears the evening pass"
@@ -131,6 +132,19 @@ def test_any_reasoning_gives_its_own_words_or_nothing(parts):
     text = "".join(parts)
     sentence = deciding_sentence(text, "B")
     assert sentence is None or sentence.rstrip("…") in text.replace("**", "")
+
+
+@needs_real
+def test_a_real_run_is_explained_from_the_losing_side():
+    """The file's baseline is the model here, so that most cases are lost, and its first order has the model as A."""
+    rows = [json.loads(line) for line in (REAL / "arena_hard_both_orders.jsonl").read_bytes().splitlines()]
+    orders = {"A": "reply_baseline_first", "B": "reply_answer_first"}
+    judged("Loser", table_of(1, len(rows)), [""] * len(rows), reasons=lambda index, side, _: rows[index][orders[side]])
+    found = leaderboard.explain("Loser")
+    assert found.reward == pytest.approx(-57.36, abs=0.005)
+    for case in found.worst:
+        assert case.sentence in rows[case.case][orders[case.model_side]].replace("**", "")
+        assert rows[case.case][orders[case.model_side].replace("reply", "verdict")].endswith(f">>{case.model_side}")
 
 
 @needs_real

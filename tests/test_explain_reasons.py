@@ -10,13 +10,15 @@ from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
+from leaderboard.store.finding import find_run
 from leaderboard.store.reasons import job_name
 from leaderboard.store.store import Store
 from leaderboard.web.reasons import FEATURE
 from leaderboard.web.site import Site
 from tests.explained import judged, show, table_of
 from tests.hosted import KEY, until
-from tests.standins.judge import images_of, text_of
+from tests.paths import ANSWERS
+from tests.standins.judge import default_reply, error, images_of, text_of
 
 TABLE = table_of(["story_continue", "teaching_plan"], 4)
 # Cases 1 and 5 lose worst with the model as A. Case 7 is unanswered.
@@ -62,10 +64,41 @@ def test_tags_count_only_with_a_true_quotation_about_the_model(cli, judge, run):
     assert reasons["labelled"] == "model-labelled"
 
     assert cli("explain", run.id, "--json").json == result.json
-    again = cli("explain", run.id, "--reasons")
-    assert (again.code, judge.calls, "--retry-failed" in again.err) == (0, 5, True)
-    cli("explain", run.id, "--reasons", "--retry-failed", "--yes")
-    assert judge.calls == 6
+    assert (cli("explain", run.id, "--reasons").code, judge.calls) == (0, 5)
+
+
+def test_a_reply_in_another_form_is_untagged_until_it_is_asked_again(cli, judge, run):
+    judge.reply = lambda body: (
+        {"0": "Sorry.", "1": "None."}.get(re.search(r"case (\d)", text_of(body))[1]) or tagger(body)
+    )
+    assert leaderboard.explain(run.id, reasons=True).reasons.untagged.cases == 3
+    assert "--retry-failed" in cli("explain", run.id, "--reasons").err
+    judge.reply = tagger
+    assert (leaderboard.explain(run.id, reasons=True, retry_failed=True).reasons.untagged.cases, judge.calls) == (2, 6)
+
+
+def test_a_mistyped_model_is_not_kept(cli, judge, run):
+    judge.fault = lambda number, body, headers: error(404, code="model_not_found") if body["model"] == "typo" else None
+    assert cli("explain", run.id, "--reasons", "--model", "typo", "--yes").code == 1
+    assert leaderboard.explain(run.id, reasons=True).reasons.model == "gpt-6-luna"
+    assert "typo" not in show(Site(Desk(Policy())), f"?tab=explain&run={run.id}")
+
+
+def test_tags_go_when_the_judges_replies_are_replaced(judge, score):
+    def reply(fault):
+        return lambda body: (
+            f'too shallow: "Both of them {fault}."'
+            if "The answer that lost" in text_of(body)
+            else f"Both of them {fault}.\n{default_reply(body)}"
+        )
+
+    judge.reply = reply("lack depth")
+    run = score().json["run"]
+    read = leaderboard.explain(run, reasons=True).reasons.read
+    judge.reply = reply("are thin")
+    score(ANSWERS, "--fresh")
+    assert leaderboard.explain(run).reasons.unread.cases == read > 0
+    assert leaderboard.explain(run, reasons=True).reasons.reasons[0].quotations[0].text == "Both of them are thin."
 
 
 def test_nothing_is_spent_or_stored_without_agreement(cli, judge, run, monkeypatch):
@@ -112,7 +145,7 @@ def test_the_sample_has_tags_without_a_key(cli):
         reasons = cli("explain", name, "--reasons", "--json").json["reasons"]
         assert (reasons["read"], reasons["untagged_share"]) == (read, 0)
     assert sum(one["cases"] for one in reasons["reasons"]) == 17
-    careful, hasty = (Store.current().find(name) for name in ("Careful (sample)", "Hasty (sample)"))
+    careful, hasty = (find_run(Store.current(), name) for name in ("Careful (sample)", "Hasty (sample)"))
     assert reason_changes(careful, hasty).reasons[0].reason == "misread_the_image"
 
 

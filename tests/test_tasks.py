@@ -12,6 +12,7 @@ from leaderboard.creation.cases import Case
 from leaderboard.creation.table import load_table
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
+from leaderboard.store.finding import find_run
 from leaderboard.web.catalogue import server_table
 from leaderboard.web.site import Site
 from leaderboard.web.tasks import FEATURE
@@ -82,7 +83,7 @@ def test_many_answers_come_in_pages(site, monkeypatch):
 def test_the_samples_images_return_after_the_cache_is_cleared(cli, site):
     cli("sample")
     shutil.rmtree(settings.cache())
-    page = show(site, f"?run={site.desk.store.find('Hasty (sample)').id}&case=0")
+    page = show(site, f"?run={find_run(site.desk.store, 'Hasty (sample)').id}&case=0")
     assert (settings.cache() / "images" / re.search(r'<img src="site/image/([^"]+)', page)[1]).exists()
 
 

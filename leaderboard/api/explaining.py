@@ -8,8 +8,8 @@ from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, plan_tagging, 
 from leaderboard.api.keywords import CallKeywords, call_options
 from leaderboard.api.scoring import Result
 from leaderboard.calls import Controls
+from leaderboard.store.finding import find_run
 from leaderboard.store.store import Store
-from leaderboard.store.writing import recovered
 
 __all__ = ["explain"]
 
@@ -23,7 +23,7 @@ def explain(
     has cases, the same call resumes.
     """
     store = Store.current()
-    found = recovered(store, store.find(run if isinstance(run, str) else run.run))
+    found = find_run(store, run if isinstance(run, str) else run.run)
     calls = call_options(**options).with_environment()
     tagger = model or usual_tagger(found)
     if not reasons or tagger == RECORDED_TAGGER:

@@ -14,7 +14,7 @@ _LONGEST_LABEL = 34
 
 
 def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> go.Figure:
-    names = [label(task_name(task.task), _LONGEST_LABEL) for task in tasks]
+    names = style.labels([task_name(task.task) for task in tasks], _LONGEST_LABEL)
     ticks = [f"<b>{name} (weak)</b>" if task.weak else name for task, name in zip(tasks, names, strict=True)]
     titles = [label(task_name(task.task)) for task in tasks]
     return _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)

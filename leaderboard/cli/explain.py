@@ -9,8 +9,8 @@ from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.errors import InputError
+from leaderboard.store.finding import find_run
 from leaderboard.store.store import Run, Store
-from leaderboard.store.writing import recovered
 
 if TYPE_CHECKING:
     from leaderboard.analysis.explain.report import Passage
@@ -42,7 +42,7 @@ def explain(
     if as_json and markdown:
         raise InputError("Pass --json or --markdown, not both.")
     store = Store.current()
-    found = recovered(store, store.find(run))
+    found = find_run(store, run)
     if reasons:
         tagging: Tagging | None = _tag(store, found, model, calls.options(base_url).with_environment(), yes)
     else:
@@ -82,7 +82,7 @@ def _tag(store: Store, run: Run, model: str | None, how: CallOptions, yes: bool)
         tagging = tag_losses(plan, controls)
     say(usage_words(tagging.usage))
     if plan.quote.failed:
-        say(f"Replies with no usable tag: {len(plan.quote.failed):,}. Pass --retry-failed to pay for those again.")
+        say(f"Replies that could not be read: {len(plan.quote.failed):,}. Pass --retry-failed to pay for those again.")
     return tagging
 
 

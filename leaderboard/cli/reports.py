@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from leaderboard.analysis.explain.points import task_points, weakest
-from leaderboard.boards.exports import figure_text
+from leaderboard.boards.board_text import figure_text
 from leaderboard.cli.spending import quote_words, usage_words
 from leaderboard.cli.terminal import print_table, say
 from leaderboard.creation.cases import OVERALL

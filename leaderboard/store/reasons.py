@@ -4,6 +4,7 @@ A folder holds that model's replies, as a run's holds its judge's, and tags.json
 """
 
 import contextlib
+import dataclasses
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -51,12 +52,13 @@ class TaggedCase:
 
 @dataclass(frozen=True)
 class Tagging:
-    """tags.json. `stopped` says why some lost cases are unread."""
+    """tags.json. It holds while the run has this `judging`. `stopped` says why some lost cases are unread."""
 
     model: str
     cases: tuple[TaggedCase, ...]
     updated: datetime
     usage: Usage
+    judging: str
     stopped: str | None = None
     format: int = FORMAT
 
@@ -64,6 +66,12 @@ class Tagging:
 def job_name(run_id: str) -> str:
     """The name of the job that tags a run's cases, and of its lock."""
     return f"{run_id}-reasons"
+
+
+def judging_of(run: Run) -> str:
+    """It changes when other replies take the place of the judge's, as when the run is judged afresh."""
+    terms = run.terms()
+    return digest(terms.since, terms.address, length=12)
 
 
 def reason_shelf(store: Store, run: Run, model: str) -> ReplyFolder:
@@ -87,7 +95,10 @@ def stored_taggings(run: Run) -> list[Tagging]:
     for path in run.folder.glob("reasons/*/tags.json"):
         with contextlib.suppress(codec.DamagedRun):
             found.append(codec.read(Tagging, path))
-    return sorted(found, key=lambda tagging: tagging.updated, reverse=True)
+    found.sort(key=lambda tagging: tagging.updated, reverse=True)
+    # One with no case is a failed start, such as a mistyped model, and matters only while it is the latest.
+    kept = [tagging for tagging in found if tagging.cases or tagging is found[0]]
+    return [one if one.judging == judging_of(run) else dataclasses.replace(one, cases=()) for one in kept]
 
 
 def _folder(run: Run, model: str) -> Path:

@@ -9,7 +9,6 @@ from leaderboard.analysis.explain.tagging import REASON_MEANINGS
 from leaderboard.analysis.explain.traits import TRAIT_NAMES, TRAIT_RULES
 from leaderboard.charts import explain as charts
 from leaderboard.store.reasons import job_name
-from leaderboard.store.writing import recovered
 from leaderboard.web.feature import Feature
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
@@ -21,7 +20,7 @@ _POLL_SECONDS = 1.0
 
 def view(visit: Visit) -> Page:
     desk, link = visit.desk, visit.link
-    run = recovered(desk.store, visit.run())
+    run = visit.run()
     owns = desk.policy.owns(visit.user, run)
     shared = {"visit": visit, "run": run, "owns": owns, "section": "explain"}
     if owns and (job := desk.jobs.get(job_name(run.id))):

@@ -2,11 +2,11 @@
 
 import dataclasses
 
+from leaderboard.analysis.explain.reasons import used_taggers
 from leaderboard.analysis.explain.tagging import TaggingPlan, cheapest, plan_tagging, tag_losses
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.store.reasons import job_name, stored_taggings
-from leaderboard.store.writing import recovered
+from leaderboard.store.reasons import job_name
 from leaderboard.web.actions import payment
 from leaderboard.web.feature import Feature, Fields
 from leaderboard.web.links import address
@@ -18,7 +18,7 @@ def view(visit: Visit) -> Page:
     """The estimate, and the form that pays."""
     desk, link, run = visit.desk, visit.link, visit.run()
     offered = desk.policy.offered_judges()
-    used = (tagging.model for tagging in stored_taggings(run) if not desk.policy.public or tagging.model in offered)
+    used = (model for model in used_taggers(run) if model in offered or not desk.policy.public)
     model = link.text("tagger") or next(used, None) or cheapest(offered)
     retry = link.flag("retry")
     plan, refusal = None, ""
@@ -42,17 +42,17 @@ def view(visit: Visit) -> Page:
 
 
 def _plan(desk: Desk, user: str | None, run_id: str, model: str, retry: bool) -> TaggingPlan:
-    run = recovered(desk.store, desk.own_run(user, run_id))
+    run = desk.own_run(user, run_id)
     calls = dataclasses.replace(desk.usual_calls(model.strip()), retry_failed=retry)
     return plan_tagging(desk.store, run, model, calls)
 
 
 def _start(desk: Desk, user: str | None, fields: Fields) -> str:
     estimated = _plan(desk, user, fields["run"], fields["tagger"], bool(fields["retry"]))
-    funding = desk.funded(user, estimated.work.options, payment(fields), needed=bool(estimated.quote.pending))
+    funding = desk.funded(user, estimated.work.options, payment(fields), needed=estimated.quote.needs_server)
     plan = dataclasses.replace(estimated, work=dataclasses.replace(estimated.work, options=funding.calls))
     plan.work.check_cap()
-    if plan.quote.pending:
+    if plan.quote.needs_server:
         plan.work.check()
     desk.launch(user, job_name(plan.run.id), funding, lambda controls: tag_losses(plan, controls))
     return address(tab="explain", run=plan.run.id, tagger=plan.work.model)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from leaderboard.analysis.contents import contents
 from leaderboard.analysis.explain.points import category_of
 from leaderboard.analysis.explain.wording import category_name, counted, task_name
-from leaderboard.boards.board import Board, Query, Row
+from leaderboard.boards.board import Board
+from leaderboard.boards.query import Query
+from leaderboard.boards.rows import Row
 from leaderboard.charts.tasks import histogram
 from leaderboard.creation.cases import Case, task_categories
 from leaderboard.creation.metrics import CaseResult

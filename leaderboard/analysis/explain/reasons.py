@@ -86,11 +86,15 @@ def stored_tagging(run: Run, model: str | None = None) -> Tagging | None:
     return known[model] if model else next(iter(known.values()), None)
 
 
+def used_taggers(run: Run) -> list[str]:
+    """The models that have replied about this run, the latest first."""
+    return [tagging.model for tagging in stored_taggings(run) if tagging.usage.replies or tagging.usage.reused]
+
+
 def usual_tagger(run: Run) -> str:
     """The model that was asked last, so that asking again resumes. Or else the cheapest."""
-    known = stored_taggings(run)
-    if known:
-        return known[0].model
+    if used := used_taggers(run):
+        return used[0]
     return RECORDED_TAGGER if run.info.protocol.board == SAMPLE_BOARD else cheapest()
 
 

@@ -11,6 +11,7 @@ from leaderboard.analysis.explain.reasons import Reasons
 from leaderboard.analysis.explain.summary import findings
 from leaderboard.analysis.explain.traits import TRAIT_NAMES
 from leaderboard.analysis.explain.wording import category_name, counted, signed, with_interval
+from leaderboard.boards.text_table import markdown_text
 from leaderboard.creation.metrics import VERDICT_NAMES
 
 _TASKS_SHOWN = 10
@@ -58,7 +59,8 @@ def as_markdown(explanation: Explanation, protocol: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text))
+    """Markdown is printed in terminals too, which control characters can steer."""
+    return markdown_text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
 
 
 def _points(explanation: Explanation) -> Iterator[Passage]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from leaderboard import llm
 from leaderboard.analysis.explain.points import is_lost
 from leaderboard.analysis.explain.reading import losing_judgment, model_side, quoted_sentences, reasoning_of
-from leaderboard.calls import CallOptions, Controls, Quote, Replies, Usage, Work, quote, sitting, usage
+from leaderboard.calls import CallOptions, Controls, Quote, Sitting, Usage, Work, quote, sitting, usage
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.reasoning import without_reasoning
 from leaderboard.creation.table import SAMPLE_FOLDER
@@ -19,7 +19,7 @@ from leaderboard.files import digest
 from leaderboard.store.derive import judgments
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import SAMPLE_BOARD
-from leaderboard.store.reasons import Reason, Tag, TaggedCase, Tagging, reason_shelf, write_tagging
+from leaderboard.store.reasons import Reason, Tag, TaggedCase, Tagging, judging_of, reason_shelf, write_tagging
 from leaderboard.store.store import Run, Store
 
 RECORDED_TAGGER = "recorded tags"
@@ -60,6 +60,7 @@ _NAMES = "|".join(reason.words for reason in Reason).replace(" ", "[ _-]").repla
 _TAG_LINE = re.compile(
     rf"^[\W\d]{{0,12}}(?:tag\W{{1,5}})?({_NAMES})[*`\"'\] ]{{0,4}}[:|–—-](.+)$", re.IGNORECASE | re.MULTILINE
 )
+_NO_TAG = re.compile(r"\W*none\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class TaggingPlan:
     run: Run
     losses: tuple[tuple[str, Loss], ...]
     work: Work
+    judging: str
 
     @cached_property
     def quote(self) -> Quote:
@@ -110,29 +112,23 @@ def plan_tagging(store: Store, run: Run, model: str, options: CallOptions) -> Ta
     model = checked_name(model, "model’s name")
     effort = [options.reasoning_effort] if options.reasoning_effort else []
     losses = tuple((digest(model, loss.prompt(), *effort), loss) for loss in _losses(run))
-    by_key = dict(losses)
-
-    def usable(key: str, reply: llm.Reply) -> bool:
-        says_none = re.fullmatch(r"\W*none\W*", without_reasoning(reply.text), re.IGNORECASE)
-        return reply.finish is llm.Finish.STOP and bool(says_none or by_key[key].tagged(reply.text).tags)
-
     requests = {key: llm.Request(key, loss.prompt) for key, loss in losses}
     shelf = reason_shelf(store, run, model)
     # At temperature 0 a second try would mostly buy the same reply.
-    work = Work(model, options, shelf, requests, usable, second_try=False, reply_tokens=_REPLY_TOKENS)
-    return TaggingPlan(run, losses, work)
+    work = Work(model, options, shelf, requests, _usable, second_try=False, reply_tokens=_REPLY_TOKENS)
+    return TaggingPlan(run, losses, work, judging_of(run))
 
 
 def tag_losses(plan: TaggingPlan, controls: Controls) -> Tagging:
     """Make the missing calls, and store the tags. The result says why it stopped, if it did."""
-    if plan.quote.pending and not controls.replay:
+    if plan.quote.needs_server and not controls.replay:
         plan.work.check()
     with sitting(plan.work, controls) as calls:
         stopped: str | None = _INTERRUPTED
         try:
             stopped = calls.ask().stopped
         finally:
-            tagging = _derived(plan, calls.replies, stopped)
+            tagging = _derived(plan, calls, stopped)
             write_tagging(plan.run, tagging)
     return tagging
 
@@ -150,7 +146,13 @@ def recorded_tagging(run: Run) -> Tagging:
     judged = rows("replies.jsonl")
     recorded = {judged[call].strip(): text for call, text in rows("reasons.jsonl").items()}
     cases = tuple(loss.tagged(recorded.get(loss.reasoning, "")) for loss in _losses(run))
-    return Tagging(RECORDED_TAGGER, cases, run.info.created, Usage(cost=0.0))
+    return Tagging(RECORDED_TAGGER, cases, run.info.created, Usage(cost=0.0), judging_of(run))
+
+
+def _usable(key: str, reply: llm.Reply) -> bool:
+    """Whether it has the form that was asked for. Its quotations may still prove false."""
+    text = without_reasoning(reply.text)
+    return reply.finish is llm.Finish.STOP and bool(_TAG_LINE.search(text) or _NO_TAG.fullmatch(text))
 
 
 def _losses(run: Run) -> list[Loss]:
@@ -161,11 +163,12 @@ def _losses(run: Run) -> list[Loss]:
     return [Loss(lost[entry.index], reasoning_of(one), model_side(one.call.order)) for entry, one in worst if one]
 
 
-def _derived(plan: TaggingPlan, replies: Replies, stopped: str | None) -> Tagging:
+def _derived(plan: TaggingPlan, calls: Sitting, stopped: str | None) -> Tagging:
     cases = []
     for key, loss in plan.losses:
-        if records := replies.get(key):
-            usable = (record.reply.text for record in records if plan.work.usable(key, record.reply))
+        if records := calls.replies.get(key):
+            usable = (record.reply.text for record in records if _usable(key, record.reply))
             cases.append(loss.tagged(next(usable, "")))
     unread = len(cases) < len(plan.losses)
-    return Tagging(plan.work.model, tuple(cases), datetime.now(UTC), usage(replies), stopped if unread else None)
+    paid = usage(calls.stored)
+    return Tagging(plan.work.model, tuple(cases), datetime.now(UTC), paid, plan.judging, stopped if unread else None)
