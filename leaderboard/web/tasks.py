@@ -59,7 +59,7 @@ def view(visit: Visit) -> Page:
         html = render("task.html", **shared, **_task(visit, table, board, task))
         description = f"A task of {category_name(category_of(task))}: its cases, its board and the models’ answers."
         return Page(task_name(task), html, poll=poll, description=description)
-    held = contents(table.cases, getattr(table, "roles", {}))
+    held = contents(table.cases, table.roles)
     html = render(
         "tasks.html",
         **shared,

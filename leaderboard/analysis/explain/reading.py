@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from leaderboard.creation.markers import bare_text
 from leaderboard.creation.prompts import Order, Question
-from leaderboard.creation.reasoning import without_reasoning
 from leaderboard.store.derive import Judgment
 
 _LONGEST_QUOTE = 500
@@ -67,7 +67,7 @@ def model_side(order: Order) -> str:
 
 def reasoning_of(judgment: Judgment) -> str:
     """What the judge wrote for its reader, without its private thinking."""
-    return without_reasoning(judgment.record.reply.text).strip() if judgment.record else ""
+    return bare_text(judgment.record.reply.text).strip() if judgment.record else ""
 
 
 def sentences(reasoning: str) -> Iterator[Sentence]:

@@ -11,8 +11,8 @@ from leaderboard import llm
 from leaderboard.analysis.explain.points import is_lost
 from leaderboard.analysis.explain.reading import losing_judgment, model_side, quoted_sentences, reasoning_of
 from leaderboard.calls import CallOptions, Controls, Quote, Sitting, Usage, Work, quote, sitting, usage
+from leaderboard.creation.markers import bare_text
 from leaderboard.creation.metrics import CaseResult
-from leaderboard.creation.reasoning import without_reasoning
 from leaderboard.creation.table import SAMPLE_FOLDER
 from leaderboard.errors import InputError
 from leaderboard.files import digest
@@ -79,7 +79,7 @@ class Loss:
     def tagged(self, reply: str) -> TaggedCase:
         """A tag counts only with a quotation that the judge really wrote."""
         tags: dict[Reason, Tag] = {}
-        for name, quotation in _TAG_LINE.findall(without_reasoning(reply)):
+        for name, quotation in _TAG_LINE.findall(bare_text(reply)):
             reason = Reason(re.sub("[ -]", "_", name.lower()).replace("ized", "ised"))
             if found := quoted_sentences(self.reasoning, quotation.strip(" \r*\"“”'"), self.loser):
                 tags.setdefault(reason, Tag(reason, found))
@@ -151,7 +151,7 @@ def recorded_tagging(run: Run) -> Tagging:
 
 def _usable(key: str, reply: llm.Reply) -> bool:
     """Whether it has the form that was asked for. Its quotations may still prove false."""
-    text = without_reasoning(reply.text)
+    text = bare_text(reply.text)
     return reply.finish is llm.Finish.STOP and bool(_TAG_LINE.search(text) or _NO_TAG.fullmatch(text))
 
 
