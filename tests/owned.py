@@ -16,14 +16,18 @@ from tests.paths import TABLE
 OLD, NEW = "gpt-6-luna", "gpt-6.1-terra"
 
 
-def owned_run(owner, name, *, answers=None, judge=OLD, cases=12, **listing):
+def owned_run(owner, name, **options):
+    return judge_run(planned_run(owner, name, **options), Controls())
+
+
+def planned_run(owner, name, *, answers=None, judge=OLD, cases=12, **listing):
     """`answers` tells one set of answers from another, and is the name by default."""
     store = Store.current()
     texts = Answers({index: f"{answers or name} answers {index}." for index in range(cases)}, ())
     listing = Listing(name, Weights.OPEN, "https://example.org/model", **listing)
     options = ScoreOptions(listing, judge=judge, prompts="builtin", calls=CallOptions().with_environment())
     who = Owner(owner, host_secret(store)) if owner else Owner()
-    return judge_run(make_plan(store, texts, load_table(TABLE), options, who), Controls())
+    return make_plan(store, texts, load_table(TABLE), options, who)
 
 
 def relist(run_id, **changes):

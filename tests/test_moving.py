@@ -62,7 +62,7 @@ def test_a_move_keeps_names_owners_and_visibility_and_sends_visitors_on(desk, mo
 def test_a_stopped_move_changes_no_board_and_resumes_without_undoing_a_withdrawal(desk, move, judge):
     ada, bob = owned_run("ada", "Aurora", public=True), owned_run("bob", "Borealis", public=True)
     old, before = ada.info.protocol.board, judge.calls
-    stopped = move(old, "--max-cost", "0.04", "--concurrency", "1")
+    stopped = move(old, "--max-cost", "0.04", "--max-tokens", "4096", "--concurrency", "1")
     assert (stopped.code, stopped.json["front"], board_states(desk.store).closed) == (1, "paper", {})
     assert 0 < judge.calls - before < 48
     listings.withdraw(desk, "bob", bob.id)
@@ -99,6 +99,14 @@ def test_runs_that_were_only_judged_again_are_listed_by_a_move_at_no_cost(desk, 
     before = judge.calls
     assert (move(old).json["front"], judge.calls) == (again["board"], before)
     assert [run.id for run in desk.boards()[again["board"]].runs] == [again["run"]]
+
+
+def test_a_name_deletes_a_run_with_its_copies_but_never_picks_among_others(desk, move, cli):
+    move(owned_run("ada", "Aurora", public=True).info.protocol.board)
+    other = owned_run("bob", "Aurora", cases=1)
+    assert cli("delete", "Aurora", "--yes").code == 2
+    assert cli("delete", other.id, "--yes").code == 0
+    assert (cli("delete", "Aurora", "--yes").out.count("Deleted"), desk.store.scan().runs) == (2, ())
 
 
 def test_a_copy_does_not_displace_a_newer_run_and_a_damaged_run_is_named(desk, move):

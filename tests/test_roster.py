@@ -35,8 +35,9 @@ def test_a_roster_stops_at_its_cap_and_resumes_without_paying_twice(roster, cli,
     monkeypatch.setenv("QWEN_KEY", KEY)
     keys = {}
     server.fault = lambda number, body, headers: keys.update({body["model"]: headers.get("Authorization", "")})
-    stopped = roster(TWO, "--max-cost", "0.04", "--concurrency", "1")
+    stopped = roster(TWO, "--max-cost", "0.04", "--max-tokens", "4096", "--concurrency", "1")
     assert (stopped.code, "In all: 120 calls" in stopped.err) == (1, True)
+    assert (server.calls, 0 < judge.calls < 48) == (12, True)
     assert 0 < cli("spending", "--json").json["total"] <= 0.04
     done = roster(TWO, "--publish")
     assert (done.code, server.calls, judge.calls) == (0, 24, 96)

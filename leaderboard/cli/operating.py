@@ -21,7 +21,7 @@ from leaderboard.hosting import spending as accounts
 from leaderboard.hosting.identity import host_secret
 from leaderboard.hosting.policy import Policy
 from leaderboard.store import backups, deleting
-from leaderboard.store.holdings import find_holding, holdings
+from leaderboard.store.holdings import find_holdings, holdings, including_copies
 from leaderboard.store.store import Store
 
 _WHICH = "Ids or names of runs, or of anything else that `runs --all` lists."
@@ -35,8 +35,8 @@ def delete(
 ) -> None:
     """Delete runs for good, with their answers, ratings and copies. What they cost stays in `spending`."""
     store = Store.current()
-    chosen = list(dict.fromkeys(find_holding(store, one) for one in runs))
-    doomed = chosen if keep_copies else deleting.including_copies(store, chosen)
+    chosen = find_holdings(store, runs)
+    doomed = chosen if keep_copies else including_copies(store, chosen)
     say("To delete for good:")
     for holding in doomed:
         owner, judge = holding.label.owner, holding.label.judge
@@ -62,7 +62,7 @@ def backup(
     """Write the home, or chosen runs, to one file. It is safe while a server or a job runs."""
     store = Store.current()
     backups.check_target(store, file)
-    chosen = list(dict.fromkeys(find_holding(store, one) for one in runs)) if runs else None
+    chosen = find_holdings(store, runs) if runs else None
     if not holdings(store) and not any((store.home / name).exists() for name in backups.RECORDS):
         raise InputError(f"There is nothing to back up in {store.home}. Check LEADERBOARD_HOME.")
     # A home that is full or read-only needs its backup most, signed or not.

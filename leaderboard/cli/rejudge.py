@@ -18,6 +18,7 @@ from leaderboard.hosting.moving import Move, carry_out, left_behind, plan_move, 
 from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.plan import Plan
 from leaderboard.judging.rejudge import rejudge_plan, together_by_owner, total_cost
+from leaderboard.store.finding import find_run
 from leaderboard.store.fronts import Standing, board_states, set_standing
 from leaderboard.store.store import Run, Store
 
@@ -39,7 +40,7 @@ def rejudge(
 ) -> None:
     """Score stored answers with another judge, or move a board to it. The old runs stay. The same command resumes."""
     store, how = Store.current(), calls.options(base_url).with_environment()
-    chosen = [store.find(run) for run in runs or ()]
+    chosen = [find_run(store, run) for run in runs or ()]
     if board:
         whole = pick(stored_boards(store), board)
         if move and not chosen:
@@ -83,7 +84,7 @@ def _move(move: Move, *, yes: bool, as_json: bool) -> None:
             say(f"Pass --retry-failed, or accept them with `leaderboard front {new} --close {old}`.")
         raise typer.Exit(1)
     if move.switches:
-        say(f"{new} is now the front board, and {old} is closed. `leaderboard front {old}` undoes both.")
+        say(f"{new} is now the front board, and {old} is closed. `leaderboard front {old}` goes back.")
     if (board := stored_boards(store).get(old)) and (behind := left_behind(store, board, new)):
         names = ", ".join(run.info.name for run in behind)
         say(f"Not on the new board: {names}. The same command moves a run that was published meanwhile.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboard.boards.exports import figure_text
+from leaderboard.boards.board_text import figure_text
 from leaderboard.calls import dollars
 from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, cost_words
@@ -34,7 +34,7 @@ def roster(
 ) -> None:
     """Generate and score every model in a file, under one --max-cost. The same command resumes.
 
-    --base-url, --price and --batch are the judge’s. Each model’s server and price are in the file.
+    The options for the server, price and replies are the judge’s. Each model’s own are in the file.
     """
     store, how = Store.current(), calls.options(base_url).with_environment()
     members, notes = read_roster(file, how)

@@ -7,14 +7,15 @@ import typer
 
 from leaderboard import settings
 from leaderboard.boards.board import stored_boards
-from leaderboard.boards.exports import RUN_FORMATS, figure_text
+from leaderboard.boards.board_text import figure_text
+from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.hosting.visibility import visibilities
+from leaderboard.store.finding import find_run
 from leaderboard.store.holdings import RUN, Holding, holdings
 from leaderboard.store.store import Run, Store
-from leaderboard.store.writing import recovered
 
 
 def runs(
@@ -28,7 +29,7 @@ def runs(
     """List the stored runs, newest first, or print one."""
     store = Store.current()
     if run:
-        sys.stdout.write(RUN_FORMATS["json" if as_json else "jsonl"](recovered(store, store.find(run))))
+        sys.stdout.writelines(RUN_FILES["json" if as_json else "jsonl"](find_run(store, run)))
         return
     wanted = None if owner is None else owner.strip().lower()
     shown = [one for one in stored_runs() if wanted in (None, one.info.owner)]

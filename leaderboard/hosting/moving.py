@@ -138,6 +138,8 @@ def carry_out(move: Move, controls: Controls) -> Moved:
             return Moved(tuple(done), stopped.summary.stopped or "The calls stopped early.")
     if failing := [run.info.name for run in done if not run.readable_enough]:
         return Moved(tuple(done), f"The new judge gave too many unreadable replies for {', '.join(failing)}.")
+    if strangers := [run.info.name for run in done if run.summary.foreign]:
+        return Moved(tuple(done), f"Another model than the new judge answered for {', '.join(strangers)}.")
     if move.switches:
         set_standing(store, move.new, Standing.FRONT)
         set_standing(store, move.old, Standing.CLOSED, successor=move.new.board)

@@ -8,7 +8,7 @@ from leaderboard.hosting.moving import Move, carry_out, plan_move
 from leaderboard.hosting.policy import Refused
 from leaderboard.store import deleting
 from leaderboard.store.fronts import Standing, board_states, set_standing
-from leaderboard.store.holdings import Holding, InUse, holding_by_id
+from leaderboard.store.holdings import Holding, InUse, holding_by_id, including_copies
 
 MOVE_JOB = "move"
 
@@ -29,7 +29,7 @@ def deletable(desk: Desk, user: str | None, wanted: str) -> list[Holding]:
         raise InputError("There is nothing with that id here. It may be deleted already.")
     if not (is_operator(desk, user) or (user and user == holding.label.owner)):
         raise Refused("Only its owner or an admin can delete that. Sign in under My runs.")
-    return deleting.including_copies(desk.store, [holding])
+    return including_copies(desk.store, [holding])
 
 
 def delete(desk: Desk, user: str | None, wanted: str, shown: str) -> None:
@@ -63,13 +63,15 @@ def start_move(desk: Desk, user: str | None, move: Move, payment: Payment, agree
     """`agreed_calls` is the total that the admin was shown."""
     if desk.jobs.get(MOVE_JOB):
         raise Refused("A move is under way. Let it finish or cancel it.")
-    funding = desk.funded(user, move.plans[0].work.options, payment, needed=bool(move.calls))
+    funding = desk.funded(
+        user, move.plans[0].work.options, payment, needed=any(plan.quote.needs_server for plan in move.plans)
+    )
     move = move.with_calls(funding.calls)
     if move.calls > agreed_calls:
         raise InputError(f"The move now takes {move.calls:,} calls, not {agreed_calls:,}. Reload the page to see why.")
     for plan in move.plans:
         plan.work.check_cap()
-        if plan.quote.pending:
+        if plan.quote.needs_server:
             plan.work.check()
 
     def work(controls: Controls) -> None:

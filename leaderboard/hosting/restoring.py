@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leaderboard import llm
 from leaderboard.calls import Record
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.table import Table
@@ -88,8 +87,7 @@ def _take_own(store: Store, backup: Backup, holding: Holding, result: Restored, 
 
 def _take_foreign(store: Store, backup: Backup, result: Restored) -> None:
     """Picks, generations and the like stay out, since their replies would be reused in place of real calls."""
-    offered = backup.holdings(store.home)
-    for holding in (one for one in offered if one.kind is RUN):
+    for holding in (one for one in backup.holdings(store.home) if one.kind is RUN):
         with tempfile.TemporaryDirectory() as scratch:
             for name, content in backup.files(holding.path).items():
                 write_atomic(Path(scratch) / name, content)
@@ -102,24 +100,21 @@ def _take_foreign(store: Store, backup: Backup, result: Restored) -> None:
                 result.failed.append(f"Run {holding.id} is damaged in the backup. Ask for a new one.")
             except LeaderboardError as error:
                 result.failed.append(f"Run {holding.id}: {error}")
-    others = sum(one.kind is not RUN for one in offered)
     result.notes.append(
-        "The backup is another home’s, so its runs take no rank until they are judged again here. Its ratings, boards "
-        "and spending are left out"
-        + (f", and so are {others} picks, generations or CREBench results." if others else ".")
+        "The backup is another home’s, so its runs take no rank until they are judged again here. Its ratings, "
+        "boards, spending, picks, generations and CREBench results are left out."
     )
+
+
+def _unpaid(record: Record) -> Record:
+    reply = dataclasses.replace(record.reply, input_tokens=0, output_tokens=0, cost=None)
+    return Record(record.key, record.attempt, reply, record.final)
 
 
 def _self_reported(store: Store, run: Run) -> tuple[str, bool]:
     """Stored as an import is: under an id of its own, at no cost, and with scores derived here. Says if it is new."""
     theirs, entries = run.info, run.entries()
-    replies = {
-        key: [
-            Record(key, one.attempt, llm.Reply(one.reply.text, one.reply.finish, 0, 0, None, ""), one.final)
-            for one in records
-        ]
-        for key, records in run.replies().items()
-    }
+    replies = {key: [_unpaid(record) for record in records] for key, records in run.replies().items()}
     checked_name(theirs.protocol.judge, "judge’s name")
     whose = f", where it was {theirs.owner}’s" if theirs.owner else ""
     warnings = (f"This run comes from another home’s backup{whose}. Its verdicts were not made here.", *theirs.warnings)

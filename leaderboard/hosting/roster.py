@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaderboard import llm, settings
+from leaderboard import settings
 from leaderboard.calls import CallOptions, parse_price, preset_price
 from leaderboard.creation.published import published_models
 from leaderboard.creation.repeats import checked_repeats
@@ -30,6 +30,7 @@ _COLUMNS = (
     Column("url", ("link", "model link"), required=False),
     Column("checkpoint", required=False),
     Column("max_tokens", required=False),
+    Column("reasoning_effort", required=False),
 )
 
 
@@ -56,7 +57,9 @@ def read_roster(path: Path, calls: CallOptions) -> tuple[list[Member], tuple[str
         members.append(member)
     unused = len(table.headers) - len(table.found)
     known = ", ".join(column.name for column in _COLUMNS if column.name != "api_key")
-    notes = [f"{table.name}: {unused} of its columns are not read. These are: {known}."] if unused > 0 else []
+    notes = (
+        [f"{table.name}: {unused} of its columns went unread. A roster’s columns are {known}."] if unused > 0 else []
+    )
     return members, (*table.notes, *notes)
 
 
@@ -67,10 +70,14 @@ def _member(row: Mapping[str, str], shared: CallOptions) -> Member:
     price = parse_price(row["price"]) if row["price"] else preset_price(server.endpoint.model)
     if price is None and shared.max_cost is not None:
         raise InputError("A cost limit needs each model’s price. Add it as IN/OUT, or 0/0 for your own server.")
-    limit = whole_number(row["max_tokens"]) if row["max_tokens"] else llm.OUTPUT_TOKENS
-    if not limit or limit < 0:
-        raise InputError("max_tokens must be a whole number, 1 or more. Correct it or leave it empty.")
-    options = dataclasses.replace(server.reached_with(shared), price=price, max_tokens=limit)
+    limit = whole_number(row["max_tokens"])
+    if row["max_tokens"] and limit is None:
+        raise InputError(
+            f"max_tokens is {quoted(row['max_tokens'])}. Write a whole number in digits alone, or nothing."
+        )
+    options = dataclasses.replace(
+        server.reached_with(shared), price=price, max_tokens=limit, reasoning_effort=row["reasoning_effort"]
+    )
     checkpoint = row["checkpoint"] and checked_name(row["checkpoint"], "checkpoint’s label")
     model = Model(server.endpoint.model, options, checkpoint)
     return Member(_listing(row, model), server, model)
@@ -102,7 +109,7 @@ def _listing(row: Mapping[str, str], model: Model) -> Listing:
 
 def _check_distinct(member: Member, earlier: list[Member]) -> None:
     def asked(one: Member) -> tuple[object, ...]:
-        return one.model.name, one.server.endpoint.place, one.model.max_tokens
+        return one.model.name, one.server.endpoint.place, one.model.max_tokens, one.model.options.reasoning_effort
 
     for other in earlier:
         if other.listing.name.casefold() == member.listing.name.casefold():

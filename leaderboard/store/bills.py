@@ -1,6 +1,5 @@
 """What the stored replies cost. The bills of what was deleted are kept, without any text."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.files import digest
 from leaderboard.store import codec
 from leaderboard.store.copies import lineage
-from leaderboard.store.holdings import RUN, Holding, holdings
+from leaderboard.store.holdings import Holding, holdings, run_of
 from leaderboard.store.records import FORMAT
 from leaderboard.store.replies import read_replies
 from leaderboard.store.store import Store
@@ -64,10 +63,9 @@ def all_bills(store: Store, problems: list[str]) -> Iterator[Bill]:
 
 
 def bills_of(store: Store, holding: Holding) -> tuple[Bill, ...]:
-    moved = None
-    if holding.kind is RUN:
-        with contextlib.suppress(LeaderboardError):
-            moved = (found := lineage(store.get(holding.id))) and found.at
+    run = run_of(store, holding)
+    copied = lineage(run) if run else None
+    moved = copied.at if copied else None
     try:
         stamp = tuple((path, (status := path.stat()).st_mtime_ns, status.st_size) for path in holding.files())
     except FileNotFoundError:  # Replies are being merged.
@@ -89,11 +87,10 @@ def _bills(holding: Holding, moved: datetime | None, stamp: object) -> tuple[Bil
             # Imported and recorded replies have neither tokens nor a cost.
             if record.reused or not (reply.cost or reply.input_tokens or reply.output_tokens):
                 continue
-            paid = getattr(record, "at", 0)
-            at = datetime.fromtimestamp(paid, UTC) if paid else undated
+            at = datetime.fromtimestamp(record.at, UTC) if record.at else undated
             user = "" if of_judge and moved and at >= moved else label.owner
             model = of_judge or reply.model or "unknown"
-            account = Account(at.astimezone(UTC).date(), user, model, getattr(record, "sponsored", False), bool(paid))
-            mark = digest(place, record.key, record.attempt, paid, length=16)
+            account = Account(at.astimezone(UTC).date(), user, model, record.sponsored, bool(record.at))
+            mark = digest(place, record.key, record.attempt, record.at, length=16)
             found.setdefault(account, {})[mark] = reply.cost
     return tuple(Bill(account, costs) for account, costs in found.items())

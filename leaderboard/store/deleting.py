@@ -1,41 +1,30 @@
 """Deleting for good. What it cost stays on the bill, and every other run keeps what it has."""
 
 import contextlib
+import dataclasses
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from leaderboard import llm
+from filelock import Timeout
+
+from leaderboard.calls.records import every_record
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import write_atomic
 from leaderboard.store.bills import keep_bills
-from leaderboard.store.copies import made_by_move, twins, with_copies
+from leaderboard.store.copies import made_by_move, twins
 from leaderboard.store.deleted import Tombstone, bury
-from leaderboard.store.holdings import RUN, Holding, locked
+from leaderboard.store.holdings import Holding, locked, run_of
+from leaderboard.store.records import Source
 from leaderboard.store.store import Run, Store
 
 RATINGS = "ratings-*.json"
-
-
-def run_of(store: Store, holding: Holding) -> Run | None:
-    """None for another kind, and for a run that does not open."""
-    with contextlib.suppress(LeaderboardError):
-        return store.get(holding.id) if holding.kind is RUN else None
-    return None
-
-
-def including_copies(store: Store, chosen: Iterable[Holding]) -> list[Holding]:
-    found = []
-    for holding in chosen:
-        run = run_of(store, holding)
-        found += [Holding(store.home, RUN, one.id) for one in with_copies(store, run)] if run else [holding]
-    return list(dict.fromkeys(found))
 
 
 def deletion_notes(store: Store, doomed: Sequence[Holding]) -> list[str]:
     """What whoever confirms should know."""
     notes = []
     for holding in doomed:
-        if any(llm.batch_pending(journal) for journal in holding.folder.rglob("batches")):
+        if any(holding.folder.rglob("batches/*.json")):
             notes.append(
                 f"A batch of {holding.words} is not collected yet. It will be billed, and its cost will be missing "
                 "from the spending here. Resume it first to avoid that."
@@ -57,6 +46,7 @@ def delete(store: Store, doomed: Sequence[Holding]) -> None:
         for holding in doomed:
             if holding.folder.is_dir():
                 _hand_ratings_over(holding, _survivors(store, holding, doomed))
+                _hand_replies_over(store, holding)
                 _remove(store, holding)
 
 
@@ -70,6 +60,22 @@ def _hand_ratings_over(holding: Holding, survivors: Sequence[Run]) -> None:
     for sheet in holding.folder.glob(RATINGS):
         if survivors and not any((run.folder / sheet.name).exists() for run in survivors):
             write_atomic(survivors[0].folder / sheet.name, sheet.read_bytes())
+
+
+def _hand_replies_over(store: Store, holding: Holding) -> None:
+    """A run that is queued or was interrupted may count on replies that it has yet to borrow from this one."""
+    owner = holding.label.owner
+    lender = next((shelf for shelf in store.judged_shelves(owner) if shelf.path == holding.folder), None)
+    for run in store.scan().runs:
+        if not lender or run.summary.complete or (run.info.owner, run.info.source) != (owner, Source.JUDGED):
+            continue
+        # If its lock is held, it is being deleted too, or it has started and so has borrowed them.
+        with contextlib.suppress(Timeout, LeaderboardError), store.lock(run.id).acquire(blocking=False):
+            shelf = store.run_shelf(run.info)
+            lacking = {call.key for entry in run.entries() for call in entry.calls} - shelf.stored().keys()
+            with contextlib.closing(shelf.writer()) as writer:
+                for record in every_record(lender.read(lacking)):
+                    writer.add(dataclasses.replace(record, reused=True))
 
 
 def _remove(store: Store, holding: Holding) -> None:

@@ -6,7 +6,7 @@ A new kind of stored thing needs a line in KINDS and nothing else.
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,9 +15,10 @@ from pathlib import Path
 from filelock import Timeout
 
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.store.copies import with_copies
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.replies import read_replies
-from leaderboard.store.store import Store
+from leaderboard.store.store import Run, Store
 from leaderboard.tables import quoted
 
 ID = re.compile(r"[0-9a-f]{20}")
@@ -133,10 +134,14 @@ def holding_by_id(store: Store, wanted: str) -> Holding | None:
     return next((holding for holding in candidates if holding.folder.is_dir()), None)
 
 
-def find_holding(store: Store, wanted: str) -> Holding:
-    """By its id, the start of its id, or its name. Of things with one name, runs come first."""
+def find_holdings(store: Store, wanted: Iterable[str]) -> list[Holding]:
+    return list(dict.fromkeys(holding for one in wanted for holding in _find(store, one)))
+
+
+def _find(store: Store, wanted: str) -> list[Holding]:
+    """By its id, the start of its id, or its name. A name means a run before anything else, with its copies."""
     if exact := holding_by_id(store, wanted):
-        return exact
+        return [exact]
     known = holdings(store)
     named = [one for one in known if wanted and one.label.name == wanted]
     found = [one for one in named if one.kind is RUN] or named
@@ -144,10 +149,26 @@ def find_holding(store: Store, wanted: str) -> Holding:
         found += [one for one in known if one.id.startswith(wanted) and one not in found]
     if not found:
         raise InputError(f"There is no run {quoted(wanted)} here. Check its id; `leaderboard runs --all` lists them.")
-    if len(found) > 1:
+    if len(found) > 1 and not set(found) <= set(including_copies(store, found[:1])):
         choices = "".join(f"\n  {one.words}  {one.label.judge}".rstrip() for one in found)
         raise InputError(f"{quoted(wanted)} could be several. Pass one of these ids:{choices}")
-    return found[0]
+    return found
+
+
+def run_of(store: Store, holding: Holding) -> Run | None:
+    """None for another kind, and for a run that does not open."""
+    try:
+        return store.get(holding.id) if holding.kind is RUN else None
+    except LeaderboardError:
+        return None
+
+
+def including_copies(store: Store, chosen: Iterable[Holding]) -> list[Holding]:
+    found = []
+    for holding in chosen:
+        run = run_of(store, holding)
+        found += [Holding(store.home, RUN, one.id) for one in with_copies(store, run)] if run else [holding]
+    return list(dict.fromkeys(found))
 
 
 @contextlib.contextmanager

@@ -11,12 +11,12 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import write_atomic
 from leaderboard.store import codec, days, fronts
 from leaderboard.store.copies import twins
-from leaderboard.store.deleting import RATINGS, run_of
-from leaderboard.store.holdings import RUN, Holding, locked, shelf_of
+from leaderboard.store.deleting import RATINGS
+from leaderboard.store.holdings import RUN, Holding, locked, run_of, shelf_of
 from leaderboard.store.records import RunInfo
 from leaderboard.store.replies import ReplyLog, has_unmerged, read_replies
-from leaderboard.store.store import Store
-from leaderboard.store.writing import INTERRUPTED, settle
+from leaderboard.store.store import INTERRUPTED, Store
+from leaderboard.store.writing import settle
 
 Files = Mapping[str, bytes]
 
@@ -50,7 +50,7 @@ def merge_holding(store: Store, holding: Holding, files: Files, *, was_deleted: 
             if existed or was_deleted:
                 _drop_older_ratings(store, holding, paths)
             if existed or has_unmerged(run.folder):
-                settle(store, run.info, run.entries(), run.replies(), run.summary.stopped or INTERRUPTED)
+                settle(store, run.info, run.entries(), None, run.summary.stopped or INTERRUPTED)
     return gained
 
 

@@ -19,9 +19,9 @@ from leaderboard.hosting.restoring import restore
 from leaderboard.hosting.spending import spending
 from leaderboard.hosting.visibility import visibilities
 from leaderboard.store import backups
-from leaderboard.store.deleting import deletion_notes, run_of
+from leaderboard.store.deleting import deletion_notes
 from leaderboard.store.fronts import board_states
-from leaderboard.store.holdings import RUN, Label, holding_by_id, holdings
+from leaderboard.store.holdings import RUN, Label, holding_by_id, holdings, run_of
 from leaderboard.store.records import RunInfo
 from leaderboard.tables import MAX_UPLOAD_BYTES, whole_number
 from leaderboard.web import panels

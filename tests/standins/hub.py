@@ -36,6 +36,8 @@ class Space:
     variables: dict = field(default_factory=dict)
     secrets: dict = field(default_factory=dict)
     volumes: list = field(default_factory=list)
+    stage: str = "RUNNING"
+    host: str | None = None
 
 
 class Hub(Loopback):
@@ -48,6 +50,7 @@ class Hub(Loopback):
         self.requests = []  # Method, path and body.
         self.paid = True
         self.fault = None
+        self.signed_in = ""  # Whom the login page offers to authorize.
         self._logins = {}
         self._signing = ECKey.generate_key(auto_kid=True)
 
@@ -122,8 +125,8 @@ class Hub(Loopback):
         space = self.spaces[name]
         match route:
             case ["GET"] | ["GET", "revision", _]:
-                runtime = {"stage": "RUNNING", "volumes": space.volumes}
-                return 200, {"id": name, "sdk": space.sdk, "sha": _COMMIT, "runtime": runtime}
+                runtime = {"stage": space.stage, "volumes": space.volumes}
+                return 200, {"id": name, "sdk": space.sdk, "sha": _COMMIT, "runtime": runtime, "host": space.host}
             case ["GET", "tree", *_]:
                 files = space.files.items()
                 return 200, [
@@ -164,7 +167,8 @@ class Hub(Loopback):
                 return 200, {"keys": [self._signing.as_dict(private=False)]}
             case "/oauth/authorize" if "user" not in query:
                 kept = "".join(f'<input type="hidden" name="{k}" value="{html.escape(v)}">' for k, v in query.items())
-                form = f'<form>{kept}<label>User <input name="user"></label><button>Authorize</button></form>'
+                user = f'<label>User <input name="user" value="{self.signed_in}"></label>'
+                form = f"<form>{kept}{user}<button>Authorize</button></form>"
                 return 200, form.encode(), {"Content-Type": "text/html"}
             case "/oauth/authorize":
                 self._logins[code := secrets.token_hex(8)] = query

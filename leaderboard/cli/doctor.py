@@ -1,0 +1,80 @@
+"""The command that tries the real services."""
+
+import contextlib
+import dataclasses
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from leaderboard import settings
+from leaderboard.calls import CallOptions, parse_price
+from leaderboard.cli import options
+from leaderboard.cli.spending import agree, quote_words
+from leaderboard.cli.terminal import Meter, print_json, print_table, say
+from leaderboard.errors import LeaderboardError
+from leaderboard.judging.plan import Plan
+from leaderboard.store.store import Store
+
+
+class Service(StrEnum):
+    STORAGE = "storage"
+    TABLE = "table"
+    PROMPTS = "prompts"
+    CREBENCH = "crebench"
+    SPACE = "space"
+    JUDGE = "judge"
+
+
+def doctor(
+    only: Annotated[list[Service] | None, Option(help="Try this alone. It can be given more than once.")] = None,
+    space: Annotated[str | None, Option(metavar="OWNER/SPACE", help="A deployed Space to try.")] = None,
+    dataset: options.Dataset = None,
+    judge: Annotated[str | None, Option(metavar="MODEL", help="Default: the front board’s, or the usual one.")] = None,
+    base_url: options.BaseUrl = None,
+    price: options.Price = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Pay for the judge’s one case without asking.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Try each service that is set up, and print what was expected and found. It holds no secret, for a bug report."""
+    from leaderboard.deploy.doctor import checks
+    from leaderboard.deploy.doctor.findings import Health, versions
+    from leaderboard.deploy.doctor.space import space_checks
+
+    def agreed(plan: Plan) -> bool:
+        say(f"One case for {plan.info.protocol.judge}.\n{quote_words(plan.quote)}")
+        try:
+            agree([plan.quote], yes)
+        except LeaderboardError:
+            say("")
+            return False
+        return True
+
+    store, meter = Store.current(), Meter()
+    calls = CallOptions(base_url, price=parse_price(price) if price else None).with_environment()
+    services = {
+        Service.STORAGE: [checks.storage_check(store)],
+        Service.TABLE: [checks.table_check(dataset, meter.step)],
+        Service.PROMPTS: [checks.prompts_check()],
+        Service.CREBENCH: [checks.crebench_check()],
+        Service.SPACE: space_checks(space or settings.text("SPACE_ID")),
+        Service.JUDGE: [checks.judge_check(store, dataset, judge, calls, agreed)],
+    }
+    if not as_json:
+        print(", ".join(f"{name} {version}" for name, version in versions().items()), flush=True)
+    results = []
+    for check in (check for service, group in services.items() if not only or service in only for check in group):
+        # The judge's question cannot be asked under a progress bar.
+        with meter if check.name == Service.TABLE else contextlib.nullcontext():
+            results.append(result := check.run())
+        if not as_json:
+            print(f"\n{result.check}: {result.status}")
+            print_table([["  Expected:", result.expected], ["  Found:", result.found]])
+    if as_json:
+        print_json({"versions": versions(), "checks": [dataclasses.asdict(result) for result in results]})
+    if any(result.status is Health.FAILED for result in results):
+        raise typer.Exit(1)
+
+
+COMMANDS = {"doctor": doctor}

@@ -1,0 +1,1 @@
+"""Tries the real services that are set up, and says what was expected and what was found."""

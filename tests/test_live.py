@@ -1,0 +1,66 @@
+"""The checks of `leaderboard doctor`, against the real services. They run only with LIVE_TESTS=1.
+
+docs/operating.md lists what each needs. The judge's costs a few cents.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from leaderboard.deploy.doctor.space import space_address
+from tests.browser import chromium
+from tests.live import sign_in_and_out
+
+# Read before the fixture that clears the caller's settings.
+GIVEN = dict(os.environ)
+CREDENTIALS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "HF_TOKEN", "HF_ENDPOINT")
+
+pytestmark = pytest.mark.skipif(GIVEN.get("LIVE_TESTS") != "1", reason="real services are tried only with LIVE_TESTS=1")
+
+
+@pytest.fixture(scope="module")
+def cache():
+    """New for each session, so that the downloads are really tried, and only once."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def online(home, cache, monkeypatch):
+    monkeypatch.delenv("LEADERBOARD_OFFLINE")
+    monkeypatch.setenv("LEADERBOARD_CACHE", str(cache))
+    for name in GIVEN.keys() & {*CREDENTIALS, *(name for name in GIVEN if name.lower().endswith("_proxy"))}:
+        monkeypatch.setenv(name, GIVEN[name])
+
+
+def needed(name):
+    return GIVEN.get(name) or pytest.skip(f"{name} is not set")
+
+
+def assert_well(result):
+    assert {check["status"] for check in result.json["checks"]} == {"ok"}, result.out
+
+
+@pytest.mark.parametrize("service", ["storage", "table", "prompts", "crebench"])
+def test_what_needs_no_credentials(cli, service):
+    assert_well(cli("doctor", "--only", service, "--json"))
+
+
+def test_the_judge(cli):
+    needed("OPENAI_API_KEY")
+    judge = ["--judge", GIVEN["LIVE_JUDGE"]] if GIVEN.get("LIVE_JUDGE") else []
+    assert_well(cli("doctor", "--only", "judge", *judge, "--yes", "--json"))
+
+
+def test_the_space(cli):
+    needed("HF_TOKEN")
+    assert_well(cli("doctor", "--only", "space", "--space", needed("LIVE_SPACE"), "--json"))
+
+
+def test_signing_in_on_the_space():
+    login = needed("LIVE_BROWSER_STATE")
+    address, _ = space_address(needed("LIVE_SPACE"))
+    with chromium() as browser:
+        assert sign_in_and_out(browser.new_context(storage_state=login).new_page(), address)
