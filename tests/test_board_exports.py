@@ -1,6 +1,7 @@
 """Boards and runs as files: the formats, their captions, and LaTeX through a real compiler."""
 
 import csv
+import dataclasses
 import io
 import json
 import re
@@ -58,7 +59,11 @@ def test_latex_compiles_whatever_the_names_and_fits_the_page(cli, tmp_path):
 def test_latex_marks_the_best_ranked_row_shown_in_each_column(cli):
     def bold(*args):
         lines = cli("board", "--latex", *args).out.splitlines()
-        return {line.split(" & ")[1]: re.findall(r"\\textbf\{(.*?)\}", line) for line in lines if r"\textbf" in line}
+        return {
+            re.search(r"& ([A-Z]\S*)", line)[1]: re.findall(r"\\textbf\{(.*?)\}", line)
+            for line in lines
+            if r"\textbf" in line
+        }
 
     assert bold("--category", "all", "--metric", "reward") == {
         "Gemini-2.0-pro-exp": ["4.48", "12.71", "3.33"],
@@ -146,3 +151,11 @@ def test_the_papers_other_tables_come_out_as_published(cli):
     assert next(csv.DictReader(io.StringIO(cli("paper", "text_only", "--csv").out)))["vlm_vision_reward"] == "0.36"
     assert "0 in its main table" in cli("paper", "text-only").out
     assert cli("paper", "nope").code == 2
+
+
+def test_a_row_names_the_model_that_answered_for_the_judge():
+    run = store_run("Mine", [1] * 12)
+    served = dataclasses.replace(run, summary=dataclasses.replace(run.summary, served=("qwen3-vl",)))
+    board = Board(run.info.protocol, (served,))
+    assert "judge served by qwen3-vl" in board_file(board, Query(), "md")
+    assert board_json(board, Query())["rows"][0]["served"] == ["qwen3-vl"]

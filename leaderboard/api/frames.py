@@ -14,6 +14,7 @@ from leaderboard.boards.query import ALL
 from leaderboard.boards.run_files import outcomes
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import Metric
+from leaderboard.store.finding import find_run
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.store import Store
 
@@ -51,7 +52,7 @@ def judgments_frame(run: "str | Result") -> "pd.DataFrame":
 
     `50 * frame.verdict.mean()` is its Reward, and `frame.vfs.mean()` its VFS.
     """
-    found = Store.current().find(run if isinstance(run, str) else run.run)
+    found = find_run(Store.current(), run if isinstance(run, str) else run.run)
     lines = [
         facts | {"order": order.value} | vars(outcome)
         for facts, orders in outcomes(found)

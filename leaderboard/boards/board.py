@@ -40,7 +40,7 @@ class Board:
     @cached_property
     def tasks(self) -> list[str]:
         """Those that any run has cases of."""
-        return list(dict.fromkeys(task for run in self.runs for task in run.results().tasks))
+        return list(dict.fromkeys(task for run in self.runs for task in run.task_scores))
 
     def shows_published(self, query: Query) -> bool:
         """The paper has no task scores, so a task's board holds runs alone."""
@@ -78,7 +78,7 @@ def boards(runs: Iterable[Run], *, public: bool, states: BoardStates | None = No
     """The paper's board, then the others. A run gives way to a better or newer one of the same owner and name."""
     states = states or BoardStates()
     chosen: dict[tuple[object, ...], Run] = {}
-    for run in sorted(runs, key=lambda run: (run.unranked is None, run.summary.complete, run.info.created)):
+    for run in sorted(runs, key=lambda run: run.precedence):
         info = run.info
         if not info.listing.hidden and (info.listing.public or not (public or info.owner)):
             chosen[info.slot, info.name] = run

@@ -20,8 +20,10 @@ def board_table(board: Board, query: Query) -> TextTable:
     """The table of all categories has room for only one column of intervals, and for no column of sources."""
     wide = query.category == ALL
     columns = [(category, metric) for category, metrics in board.columns(query).items() for metric in metrics]
-    headings = [Heading("Rank"), Heading("Model", numeric=False)]
-    headings += [Heading(METRIC_NAMES[metric], short_name(category) if wide else "") for category, metric in columns]
+    headings = [Heading("Rank", detailed=True), Heading("Model", numeric=False)]
+    for category, metric in columns:
+        group = short_name(category) if wide else ""
+        headings.append(Heading(METRIC_NAMES[metric], group, detailed=_has_intervals(query, category, metric)))
     if query.sort in _OTHER_DIGITS:
         headings.append(Heading(SORT_NAMES[query.sort]))
     if not wide:
@@ -29,7 +31,7 @@ def board_table(board: Board, query: Query) -> TextTable:
 
     def cells(row: Row) -> list[TextCell]:
         notes = ", ".join(_notes(row, query))
-        line = [TextCell(_rank(row)), TextCell(row.model, f"({notes})" if wide and notes else "")]
+        line = [_rank(row), TextCell(row.model, f"({notes})" if wide and notes else "")]
         line += [_figure(row, query, category, metric) for category, metric in columns]
         if query.sort in _OTHER_DIGITS:
             value = row.value(query.sort, query.scope)
@@ -55,7 +57,7 @@ def provenance(board: Board, query: Query) -> str:
     if board.shows_published(query):
         sentences.append(_CREDIT)
         if board.id != PAPER_BOARD:
-            sentences.append(f"They were scored under the paper’s protocol, and are {NOT_COMPARABLE} with the others.")
+            sentences.append(f"Those rows come from the paper’s protocol, and are {NOT_COMPARABLE} with the others.")
     return " ".join(sentences)
 
 
@@ -67,7 +69,7 @@ def _caption(board: Board, query: Query) -> str:
         if named:
             sentences.append(f"{'; '.join(named)}.")
         if board.shows_published(query) and Metric.WIN_RATE in query.metrics:
-            sentences.append("Win rates by category were not published.")
+            sentences.append("A dash in a published row means that the figure was not published.")
     if board.id != PAPER_BOARD and any(row.repeats for row in board.all_rows(query)):
         sentences.append(f"A figure from the paper was scored under its protocol, and is {NOT_COMPARABLE}.")
     if query.sort is Sort.TOKENS:
@@ -75,20 +77,23 @@ def _caption(board: Board, query: Query) -> str:
     return " ".join(sentences)
 
 
-def _rank(row: Row) -> str:
+def _rank(row: Row) -> TextCell:
     if row.rank is None:
-        return "-"
+        return TextCell("-")
     low, high = row.rank_range or (row.rank, row.rank)
-    return f"{row.rank} ({low}-{high})" if low < high else str(row.rank)
+    return TextCell(str(row.rank), f"({low}-{high})" if low < high else "")
+
+
+def _has_intervals(query: Query, category: str, metric: Metric) -> bool:
+    return query.category != ALL or (category, metric) == (query.scope, query.metric)
 
 
 def _figure(row: Row, query: Query, category: str, metric: Metric) -> TextCell:
-    figure, wide = row.score(category).of(metric), query.category == ALL
+    figure = row.score(category).of(metric)
     if figure.value is None:
-        return TextCell("not published" if row.published and not wide else "-")
-    has_room = not wide or (category, metric) == (query.scope, query.metric)
+        return TextCell("not published" if row.published and query.category != ALL else "-")
     merit = None if row.unranked else round(figure.value, 2)
-    return TextCell(f"{figure.value:.2f}", _interval(figure) if has_room else "", merit)
+    return TextCell(f"{figure.value:.2f}", _interval(figure) if _has_intervals(query, category, metric) else "", merit)
 
 
 def _interval(figure: Estimate) -> str:
@@ -104,7 +109,7 @@ def _notes(row: Row, query: Query) -> list[str]:
         row.cases_words(OVERALL if wide else query.category),
         "" if row.input_mode is InputMode.VISION else f"input: {row.input_mode}",
         "flagged" if row.flagged else "",
-        f"served by {' and '.join(row.served)}" if row.served else "",
+        f"judge served by {' and '.join(row.served)}" if row.served else "",
     ]
     if row.repeats and (paper := row.paper_score(query.scope).of(query.metric).value) is not None:
         notes.append(f"{row.repeats.name} in the paper: {paper:.2f}".replace(": -", ": −"))

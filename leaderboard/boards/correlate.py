@@ -87,7 +87,7 @@ class Correlations:
 
     def table(self) -> TextTable:
         headings = [Heading("Benchmark", numeric=False), Heading("Against", numeric=False)]
-        headings += [Heading("Spearman"), Heading("R²"), Heading("Models")]
+        headings += [Heading("Spearman", detailed=True), Heading("R²"), Heading("Models")]
         rows = {str(at): _cells(cell) for at, cell in enumerate(self.cells)}
         return TextTable(headings, rows, f"{self.caption} {self.protocol} Brackets hold 95% intervals.")
 

@@ -53,8 +53,9 @@ _DOCUMENT = r"""\documentclass{article}
 
 
 def latex(table: TextTable) -> Pieces:
-    alignment = "".join("r" if heading.numeric else "l" for heading in table.headings)
-    header = " & ".join(escape(heading.name) for heading in table.headings)
+    # Details get a column of their own, so that the figures before them line up.
+    alignment = "".join(r"r@{\,}l" if one.detailed else "r" if one.numeric else "l" for one in table.headings)
+    header = " & ".join(_spanning(one.name, 2) if one.detailed else escape(one.name) for one in table.headings)
     head = f"{_START}\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{_groups(table)}{header} \\\\\n\\midrule\n"
     caption = escape(f"{table.caption} {table.best}".strip()) + table.narrowing
     tail = f"\\bottomrule\n\\end{{tabular}}}}\n\\caption{{{caption}}}\n\\end{{table*}}\n"
@@ -85,12 +86,16 @@ def _character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}]"
 
 
+def _spanning(text: str, columns: int) -> str:
+    return rf"\multicolumn{{{columns}}}{{c}}{{{escape(text)}}}"
+
+
 def _groups(table: TextTable) -> str:
     """The line above the header, if there are groups, with a rule under each."""
     cells, rules, first = [], [], 1
     for group, members in table.groups():
-        count = len(members)
-        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
+        count = sum(2 if heading.detailed else 1 for heading in members)
+        cells.append(_spanning(group, count))
         if group:
             rules.append(rf"\cmidrule(lr){{{first}-{first + count - 1}}}")
         first += count
@@ -106,6 +111,8 @@ def _row(headings: Sequence[Heading], cells: Sequence[TextCell]) -> list[str | C
             pieces.append(text)
         else:
             pieces.append(Contender(heading.words, cell.merit, text, rf"\textbf{{{text}}}"))
+        if heading.detailed:
+            pieces.append(" &")
         if cell.detail:
             pieces.append(rf" {{\scriptsize {write(cell.detail)}}}")
         pieces.append(" & ")

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leaderboard.boards.query import Query, Sort, plain
-from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import LIMITS, Metric, Score
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.published import BASELINE, PublishedModel, published_model, published_models
@@ -76,13 +75,12 @@ def published_rows() -> list[Row]:
 def run_row(run: Run, *, tasks: bool = False) -> Row:
     """With `tasks`, the row also holds the tasks' scores, which are slower to read."""
     info = run.info
-    scores = {**run.results().tasks, **run.summary.scores} if tasks else run.summary.scores
-    judged = run.summary.scores[OVERALL].reward.value is not None
+    scores = {**run.task_scores, **run.summary.scores} if tasks else run.summary.scores
     return Row(
         id=run.id,
         model=info.name,
         source=info.source,
-        scores=scores if judged else dict.fromkeys(scores, Score()),
+        scores=scores if run.scored else dict.fromkeys(scores, Score()),
         weights=info.listing.weights and info.listing.weights.value,
         tokens=run.summary.tokens,
         input_mode=info.input_mode,
@@ -90,6 +88,7 @@ def run_row(run: Run, *, tasks: bool = False) -> Row:
         flagged=bool(info.flags) and not info.listing.approved,
         unranked=run.unranked,
         partial=info.cases < info.protocol.table.size or not run.summary.complete or not run.readable_enough,
+        served=run.summary.served,
         repeats=None if info.protocol.is_sample else published_model(info.listing.repeats),
     )
 

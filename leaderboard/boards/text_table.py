@@ -10,11 +10,12 @@ from leaderboard.boards.pieces import Pieces
 
 @dataclass(frozen=True)
 class Heading:
-    """Neighbours with the same `group` stand under it together."""
+    """Neighbours with the same `group` stand under it together. A `detailed` column has figures with details."""
 
     name: str
     group: str = ""
     numeric: bool = True
+    detailed: bool = False
 
     @property
     def words(self) -> str:
