@@ -11,12 +11,13 @@ from leaderboard.boards.latex import latex
 from leaderboard.boards.pieces import Pieces
 from leaderboard.boards.query import ALL, Query
 from leaderboard.boards.rows import Row
-from leaderboard.boards.run_files import RUN_FILES, csv_line
+from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.boards.text_table import markdown
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import Metric, Score
 from leaderboard.store.protocol import PAPER
 from leaderboard.store.records import Source
+from leaderboard.tables import csv_line
 
 __all__ = ["BOARD_FORMATS", "BOARD_PIECES", "RUN_FORMATS", "board_json", "figure_text", "flat_row"]
 

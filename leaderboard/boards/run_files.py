@@ -1,7 +1,7 @@
 """A run's answers and judgments, as files that are written a case at a time."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from leaderboard.creation.metrics import UNANSWERED_VERDICT
@@ -9,11 +9,7 @@ from leaderboard.creation.prompts import Order, Question
 from leaderboard.store.derive import Judgment, judgments
 from leaderboard.store.records import Entry
 from leaderboard.store.store import Run
-from leaderboard.tables import csv_text
-
-
-def csv_line(row: Iterable[object]) -> str:
-    return csv_text([], [row]).removeprefix("\n")
+from leaderboard.tables import csv_line
 
 
 @dataclass(frozen=True)

@@ -62,14 +62,14 @@ def _cautious(row: dict[str, str], prefix: str, cases: int) -> Score:
     """Reward and VFS where only their means were published. The baseline's Reward is 0 by definition."""
     reward, vfs = float(row[f"{prefix}reward"]), float(row[f"{prefix}vfs"])
     return Score(
-        reward=Estimate(reward) if row["model"] == BASELINE else reward_from_spread(reward, _widest_spread(), cases),
+        reward=Estimate(reward) if row["model"] == BASELINE else reward_from_spread(reward, widest_spread(), cases),
         vfs=from_mean_alone(vfs, Metric.VFS, cases),
         cases=cases,
     )
 
 
 @cache
-def _widest_spread() -> float:
+def widest_spread() -> float:
     """The largest standard deviation of any published model's verdicts, in Reward points."""
     return max(float(counts.rewards().std()) for row in paper_table("results") if (counts := _counts(row)))
 
