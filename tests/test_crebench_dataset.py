@@ -1,4 +1,5 @@
 import io
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -11,7 +12,7 @@ from leaderboard.crebench.cache import Cache
 from leaderboard.crebench.dataset import Size, open_dataset, open_sample
 from leaderboard.crebench.pairs import OBJECTS, Subset
 from leaderboard.crebench.sources import MissingFile, Unreachable
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, LeaderboardError
 from tests.browser import free_port
 from tests.standins.crebench import HUMAN, LVLM, content, image_names, label_name, serving_hub, write_copy
 
@@ -68,8 +69,46 @@ def test_a_bad_image_spoils_only_itself(hub, fault, message):
     dataset.pairs(Subset.HUMAN, "vase")
     faults = dataset.prepare(IMAGES[:2], 30)
     assert list(faults) == [IMAGES[1]]
-    assert message in faults[IMAGES[1]]
+    assert message in str(faults[IMAGES[1]])
     assert dataset.prepare(IMAGES[2:4], 30) == {}
+
+
+@pytest.mark.parametrize("name", [LABELS, IMAGES[0]])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda file: b"", lambda file: file[:-40], lambda file: b"<html>", lambda file: file[:5] + file[6:]],
+    ids=["empty", "cut", "a proxy's page", "a byte lost"],
+)
+def test_a_damaged_download_is_fetched_again(hub, name, damage):
+    def read(dataset):
+        return dataset.image(IMAGES[0], Size.ORIGINAL), len(dataset.pairs(Subset.HUMAN, "vase"))
+
+    dataset = open_dataset()
+    hub.changed[name] = damage(content(name))
+    with pytest.raises(LeaderboardError):
+        read(dataset)
+    hub.changed.clear()
+    dataset.source.retry()
+    assert read(dataset) == read(open_dataset()) == (content(IMAGES[0]), 100)
+
+
+def test_pairs_give_their_images_on_request(hub, tmp_path):
+    pair = pickle.loads(pickle.dumps(load_pairs("human", "vase")[3]))
+    assert hub.downloads == [LABELS]
+    assert [path.read_bytes() for path in pair.image_paths()] == [content(name) for name in IMAGES[6:8]]
+    assert pair.open_images()[1].tobytes() == Image.open(io.BytesIO(content(IMAGES[7]))).tobytes()
+    assert hub.downloads == [LABELS, *IMAGES[6:8]]
+    local = load_pairs("human", "vase", path=write_copy(tmp_path, ["vase"]))[3]
+    assert local.image_paths() == (tmp_path / IMAGES[6], tmp_path / IMAGES[7])
+
+
+def test_a_public_page_advises_no_variable(hub, tmp_path):
+    hub.status = 503
+    for path in (None, tmp_path / "absent"):
+        with pytest.raises(LeaderboardError, match="LEADERBOARD_CREBENCH") as raised:
+            load_pairs("human", "vase", path=path)
+        assert "LEADERBOARD" not in raised.value.for_page(public=True)
+        assert "--" not in raised.value.for_page(public=False)
 
 
 def test_prefetching_is_bounded(hub):
@@ -110,7 +149,7 @@ def test_offline_asks_nothing_and_uses_earlier_downloads(hub, monkeypatch):
 
 
 def test_identifying_images_downloads_each_only_once(hub):
-    assert len(set(open_dataset().identify("vase").values())) == 25
+    assert len(set(open_dataset().identify(load_pairs("human", "vase")).values())) == 25
     assert len(hub.downloads) == 1 + 25
 
 
@@ -118,7 +157,7 @@ def test_images_are_identified_by_their_pixels(tmp_path):
     write_copy(tmp_path, ["vase"])
     Image.open(tmp_path / IMAGES[0]).convert("RGBA").save(tmp_path / IMAGES[0])
     (tmp_path / IMAGES[1]).unlink()
-    identities = open_dataset(tmp_path).identify("vase")
+    identities = open_dataset(tmp_path).identify(load_pairs("human", "vase", path=tmp_path))
     assert (len(identities), len(set(identities.values()))) == (199, 25)
 
 

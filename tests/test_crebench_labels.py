@@ -104,7 +104,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
         (pickle.dumps(VASE)[:5000], "not a pickled NumPy array"),
         (b"\x80\x04\x8e" + struct.pack("<Q", 2**40) + b".", "not a pickled NumPy array"),
         (b"\x80\x04Nr" + struct.pack("<I", 2**31) + b".", "more than one array"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

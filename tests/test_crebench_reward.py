@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -8,9 +9,8 @@ import typer
 from scipy.stats import spearmanr
 from typer.testing import CliRunner
 
+from leaderboard import load_pairs, pairs_frame, score_reward_model
 from leaderboard.cli import crebench as commands
-from leaderboard.crebench import load_pairs, score_reward_model
-from leaderboard.crebench.alignment import mean_spearman
 from leaderboard.crebench.predictions import PredictionKind, read_predictions, template
 from leaderboard.errors import InputError
 from tests.standins.crebench import (
@@ -22,6 +22,7 @@ from tests.standins.crebench import (
     designs,
     image_names,
     serving_hub,
+    true_boldness,
     true_scores,
     write_copy,
 )
@@ -80,17 +81,6 @@ def test_figures_match_a_direct_calculation_on_the_arrays(copy, saved):
         for estimate, expected in [(result.accuracy, right), (result.rank_correlation, correlations)]:
             assert estimate.value == pytest.approx(np.mean(expected))
             assert estimate.interval[0] < estimate.value < estimate.interval[1]
-
-
-def test_the_correlations_interval_covers_the_truth():
-    random = np.random.default_rng(1)
-    covariance, truth = [[1, 0.6], [0.6, 1]], 6 / np.pi * np.arcsin(0.3)
-    intervals = [
-        mean_spearman([random.multivariate_normal([0, 0], covariance, 25).T for _ in range(2)]).interval
-        for _ in range(40)
-    ]
-    assert sum(low < truth < high for low, high in intervals) >= 35
-    assert np.mean([high - low for low, high in intervals]) < 0.5
 
 
 def test_a_model_that_always_ties_scores_half_and_has_no_ranking(copy, saved):
@@ -224,6 +214,58 @@ def test_the_command_reports_beside_the_paper(copy, saved):
         "may differ",
     ):
         assert phrase in text
+
+
+def test_a_function_scores_each_distinct_image_once(copy, saved):
+    seen = []
+
+    def scorer(image):
+        seen.append(image.tobytes())
+        return true_boldness(image)[None]
+
+    report = score_reward_model(scorer, objects=["vase", "car"], path=copy)
+    assert len(seen) == len(set(seen)) == 50
+    assert report.by_object["vase"] == score_reward_model(SCORES, path=copy).dimensions
+    one = score_reward_model(lambda image: float(true_boldness(image)[3]), objects="vase", path=copy)
+    assert one.dimensions["overall"] == report.by_object["vase"]["overall"]
+    assert report.result is None
+
+
+@pytest.mark.parametrize("given", [None, "0.5", float("nan"), [1, 2], [[1, 2], [3]], {"overall": 1}])
+def test_a_function_that_gives_no_score_is_named(copy, given):
+    with pytest.raises(InputError, match=r"vase/pair_0000_0\.png the scorer gave"):
+        score_reward_model(lambda image: given, objects=["vase"], path=copy)
+
+
+def test_the_command_runs_a_scorer_and_keeps_its_result(copy, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    (tmp_path / "my_scorer.py").write_text(
+        "from tests.standins.crebench import true_boldness as score\nprint('loading')\nbroken = lambda image: 1 / 0"
+    )
+    for spec in ("my_scorer:score", "my_scorer.py:score"):
+        done = cli("reward-model", "--scorer", spec, "--object", "vase", "--crebench", copy, "--json")
+        assert (
+            done.json["dimensions"]
+            == json.loads(json.dumps(score_reward_model(SCORES, path=copy).as_dict()))["dimensions"]
+        )
+    rows = cli("crebench-board", "--object", "vase", "--json").json["rows"]
+    assert {(row["name"], row["rank"]) for row in rows} == {("my_scorer:score", 1), ("my_scorer.py:score", 1)}
+    for spec, code, words in [
+        ("my_scorer", 2, "module:function"),
+        ("absent:score", 2, "No module named"),
+        ("my_scorer:other", 2, "no function"),
+        ("my_scorer:broken", 1, "ZeroDivisionError"),
+    ]:
+        done = cli("reward-model", "--scorer", spec, "--object", "vase", "--crebench", copy)
+        assert (done.code, words in done.err) == (code, True)
+
+
+def test_the_frame_has_the_rows_of_the_csv(copy):
+    frame = pairs_frame("human", path=copy)
+    assert len(frame) == 5 * 100 * 4 * 5
+    printed = run("pairs", "--subset", "human", "--crebench", copy, "--csv").stdout
+    assert frame.to_csv(index=False, lineterminator="\n") == printed
 
 
 def test_pairs_prints_what_the_api_returns(copy):

@@ -126,6 +126,13 @@ def test_guess_first_sends_no_label_until_a_choice(visitor):
     assert not visitor.click("show-gallery").all("cre-chip")
 
 
+def test_every_view_leads_back_to_the_pair_and_the_filter(visitor):
+    place = dict(visitor.open("subset=lvlm&object=vase&pair=700&dimension=texture&winner=B&guess=1").link.kept)
+    for show in ("gallery", "overview", "ranking", "board", "label", "score"):
+        assert visitor.click(f"show-{show}").click("show-pair").link.kept == place
+        assert not visitor.link.notes
+
+
 def test_a_missing_image_is_named_and_spoils_only_its_pair(hub, visitor):
     hub.changed[IMAGES[15]] = None
     visitor.open("object=vase&pair=7")
@@ -148,6 +155,7 @@ def test_the_sample_stands_in_marked_until_a_retry_works(hub, visitor):
     assert all("(synthetic)" in line for line in labels.text.splitlines()[1:])
     assert visitor.get("site/crebench/labels.csv").status_code == 503
     hub.status = None
+    assert "no pair 70. Showing its pair 0" in visitor.link.notes[0]
     assert "Vase, pair 70" in visitor.click("retry").text
     assert "synthetic" not in visitor.text
 

@@ -1,12 +1,14 @@
-"""CREBench's overview. Each figure takes summaries by object, among which `ALL` pools the others."""
+"""CREBench's figures. The overview's take summaries by object, among which `ALL` pools the others."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import plotly.graph_objects as go
 
 from leaderboard.charts import style
-from leaderboard.crebench.agreement import ALL, Summaries, VoteSummary
-from leaderboard.crebench.pairs import OBJECTS, Dimension
+from leaderboard.crebench.agreement import Summaries, VoteSummary
+from leaderboard.crebench.pairs import ALL, OBJECTS, Dimension
 from leaderboard.stats.intervals import Estimate
 
 # Shapes tell the objects apart as well as colours do.
@@ -16,6 +18,52 @@ _MARKERS: Mapping[str, style.Spec] = {
     ALL: {"symbol": "diamond", "color": style.BLUE, "size": 13},
     **{o: {"symbol": s, "color": c, "size": 8} for o, s, c in zip(OBJECTS, _SHAPES, _COLOURS, strict=True)},
 }
+_DIMENSION_MARKERS: Mapping[Dimension, style.Spec] = dict(
+    zip(Dimension, (_MARKERS[name] for name in (*OBJECTS[:3], ALL)), strict=True)
+)
+_CHANCE = {"accuracy": 0.5, "rank_correlation": 0}
+_DOTTED = {"color": style.GREY, "dash": "dot", "width": 1.5}
+
+
+class DotRow(NamedTuple):
+    """A saved chart has no table beside it, so an `aside` says why a row takes no rank."""
+
+    name: str
+    figures: Mapping[Dimension, Estimate]
+    aside: str | None = None
+
+
+def dimension_dots(groups: Sequence[Sequence[DotRow]], title: str, measure: str) -> go.Figure:
+    """A row of four dots for each model or object. A line parts the groups, and a dotted one marks chance."""
+    groups = [[row for row in group if any(one.value is not None for one in row.figures.values())] for group in groups]
+    rows = [row for group in groups for row in group]
+    traces = []
+    for place, (dimension, marker) in enumerate(_DIMENSION_MARKERS.items()):
+        figures = [(y + 0.18 * (place - 1.5), row.figures.get(dimension, Estimate())) for y, row in enumerate(rows)]
+        traces.append(_whiskered(dimension.title(), figures, marker, ".2f", along="x"))
+    ends = set(itertools.accumulate(map(len, groups))) - {0, len(rows)}
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": style.GREY, "width": 1}}
+    chance, names = _CHANCE[measure], style.labels([row.name for row in rows], 26)
+    return style.figure(
+        traces,
+        height=100 + 52 * len(rows),
+        margin={"l": 8, "r": 8, "t": 40, "b": 8},
+        xaxis={"title": {"text": title, "standoff": 8}, "zeroline": False},
+        yaxis={
+            "tickvals": list(range(len(rows))),
+            "ticktext": [
+                f"{name}<br>({row.aside})" if row.aside else name for name, row in zip(names, rows, strict=True)
+            ],
+            "range": [len(rows) - 0.5, -0.5],
+            "ticklabelstandoff": 6,
+            "showgrid": False,
+            "zeroline": False,
+        },
+        shapes=[
+            {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "x0": chance, "x1": chance, "line": _DOTTED},
+            *(across | {"y0": end - 0.5, "y1": end - 0.5} for end in sorted(ends)),
+        ],
+    )
 
 
 def label_shares(summaries: Summaries, dimension: Dimension) -> go.Figure:
@@ -77,28 +125,8 @@ def _dots(
     traces = []
     for place, (name, by_dimension) in enumerate(summaries.items()):
         offset = 0.12 * (place - (len(summaries) - 1) / 2)
-        estimates = enumerate(pick(by_dimension[dimension]) for dimension in dimensions)
-        points = [(x, e.value, *(e.interval or (e.value, e.value))) for x, e in estimates if e.value is not None]
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": name,
-                "x": [x + offset for x, *_ in points],
-                "y": [value for _, value, _, _ in points],
-                "error_y": {
-                    "array": [high - value for _, value, _, high in points],
-                    "arrayminus": [value - low for _, value, low, _ in points],
-                    "color": _MARKERS[name]["color"],
-                    "thickness": 1.3,
-                    "width": 0,
-                },
-                "marker": _MARKERS[name],
-                "text": [f"{value:{form}} ({low:{form}} to {high:{form}})" for _, value, low, high in points],
-                "hovertemplate": "%{text}",
-            }
-        )
-    line = {"color": style.GREY, "dash": "dot", "width": 1.5}
+        figures = [(x + offset, pick(by_dimension[dimension])) for x, dimension in enumerate(dimensions)]
+        traces.append(_whiskered(name, figures, _MARKERS[name], form, along="y"))
     return style.figure(
         traces,
         height=320,
@@ -111,5 +139,32 @@ def _dots(
             "zeroline": False,
         },
         yaxis={"title": {"text": title, "standoff": 8}, "tickformat": form, "zeroline": False},
-        shapes=[{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": chance, "y1": chance, "line": line}],
+        shapes=[{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": chance, "y1": chance, "line": _DOTTED}],
     )
+
+
+def _whiskered(
+    name: str, figures: Sequence[tuple[float, Estimate]], marker: style.Spec, form: str, *, along: str
+) -> style.Spec:
+    """Dots with their intervals, each at its place on the axis that the values do not run `along`."""
+    points = [(place, figure.value, figure.interval) for place, figure in figures if figure.value is not None]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x" if along == "y" else "y": [place for place, _, _ in points],
+        along: [value for _, value, _ in points],
+        f"error_{along}": {
+            "array": [span and span[1] - value for _, value, span in points],
+            "arrayminus": [span and value - span[0] for _, value, span in points],
+            "color": marker["color"],
+            "thickness": 1.3,
+            "width": 0,
+        },
+        "marker": marker,
+        "text": [
+            f"{value:{form}}" + (f" ({span[0]:{form}} to {span[1]:{form}})" if span else "")
+            for _, value, span in points
+        ],
+        "hovertemplate": "%{text}",
+    }

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leaderboard.crebench.pairs import SIDES, Dimension, Pair
+from leaderboard.crebench.pairs import ALL, SIDES, Dimension, Pair
 from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat, wilson
-
-ALL = "all"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""How well a reward model's choices agree with CREBench's human labels."""
+"""How well a model's choices agree with CREBench's labels."""
 
 import csv
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaderboard import settings
-from leaderboard.crebench.pairs import SIDES, Choice, Dimension, Label, Pair
-from leaderboard.crebench.ranking import distinct_images, win_rate
-from leaderboard.stats.correlation import ranks
-from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat
+from leaderboard.crebench.pairs import ALL, SIDES, Choice, Dimension, Pair, Subset
+from leaderboard.stats.intervals import Estimate
+from leaderboard.stats.linked import Floats, linked_share, mean_spearman
 
 RULES = (
     "Accuracy counts the pairs in which at least three of the five raters chose the same image. "
@@ -23,6 +22,14 @@ RULES = (
     "Spearman's correlation is then averaged over the objects. "
     "The paper's rule for ties may differ, so compare with its figures loosely."
 )
+
+LVLM_RULES = (
+    "Agreement counts the pairs in which Gemma-3-27B-IT chose A or B, and a tie from the model earns half a point. "
+    "It says how closely a model follows Gemma, not people."
+)
+MEASURES = {"accuracy": "Accuracy", "rank_correlation": "Rank correlation"}
+# With fewer of an object's pairs, its images appear too seldom to be ranked.
+_SHARE_TO_RANK = 0.9
 
 Choices = Mapping[Dimension, Mapping[tuple[str, int], Choice]]
 """A model's choice for each dimension, by object and pair."""
@@ -38,6 +45,28 @@ class Alignment:
     """How many do not, because the raters were split or chose a tie."""
     ties: int
     """How many of the counted pairs the model called a tie."""
+    against_unanimous: int = 0
+    """In how many pairs all the raters gave one vote, and the model another."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "accuracy": self.accuracy.value,
+            "accuracy_ci": self.accuracy.interval,
+            "rank_correlation": self.rank_correlation.value,
+            "rank_correlation_ci": self.rank_correlation.interval,
+            "pairs": self.pairs,
+            "left_out": self.left_out,
+            "ties": self.ties,
+            "against_unanimous": self.against_unanimous,
+        }
+
+
+Figures = Mapping[str, Mapping[Dimension, Alignment]]
+"""For `ALL` the objects together, and then for each."""
+
+
+def dimensions_dict(dimensions: Mapping[Dimension, Alignment]) -> dict[str, Any]:
+    return {dimension.value: alignment.as_dict() for dimension, alignment in dimensions.items()}
 
 
 @dataclass(frozen=True)
@@ -50,32 +79,31 @@ class Published:
 
 @dataclass(frozen=True)
 class Report:
-    """Shares run from 0 to 1, as in the paper."""
+    """Shares run from 0 to 1, as in the paper. `result` is the id under which it is stored, if it is."""
 
     source: str
     objects: tuple[str, ...]
     dimensions: Mapping[Dimension, Alignment]
     warnings: tuple[str, ...]
+    by_object: Figures = field(default_factory=dict)
+    subset: Subset = Subset.HUMAN
+    result: str | None = None
+
+    @property
+    def rules(self) -> str:
+        return RULES if self.subset is Subset.HUMAN else LVLM_RULES
 
     def as_dict(self) -> dict[str, Any]:
-        dimensions = {
-            dimension.value: {
-                "accuracy": result.accuracy.value,
-                "accuracy_ci": result.accuracy.interval,
-                "rank_correlation": result.rank_correlation.value,
-                "rank_correlation_ci": result.rank_correlation.interval,
-                "pairs": result.pairs,
-                "left_out": result.left_out,
-                "ties": result.ties,
-            }
-            for dimension, result in self.dimensions.items()
-        }
+        paper = published() if self.subset is Subset.HUMAN else {}
         return {
+            "result": self.result,
             "source": self.source,
+            "subset": self.subset.value,
             "objects": list(self.objects),
-            "dimensions": dimensions,
-            "published": [dict(vars(row)) for rows in published().values() for row in rows.values()],
-            "rules": RULES,
+            "dimensions": dimensions_dict(self.dimensions),
+            "by_object": {object: dimensions_dict(figures) for object, figures in self.by_object.items()},
+            "published": [dict(vars(row)) for rows in paper.values() for row in rows.values()],
+            "rules": self.rules,
             "warnings": list(self.warnings),
         }
 
@@ -92,47 +120,102 @@ def published() -> Mapping[str, Mapping[Dimension, Published]]:
     return raters
 
 
-def align(
-    objects: Sequence[Sequence[Pair]], identities: Mapping[str, str], choices: Choices, dimension: Dimension
-) -> Alignment:
-    """`objects` holds the human pairs of each object. Those with no identified images count for accuracy only."""
-    chosen = choices[dimension]
-    verdicts = [(pair.labels[dimension].majority, chosen[pair.object, pair.index]) for ps in objects for pair in ps]
-    counted = [(human, model) for human, model in verdicts if human in SIDES]
-    points = [0.5 if model is Choice.TIE else float(model is human) for human, model in counted]
+def align(pairs: Sequence[Pair], identities: Mapping[str, str], choices: Choices) -> Figures:
+    """Pairs without a choice are left out. Images without an identity count for accuracy only."""
 
-    def rates(pairs: Sequence[Pair]) -> list[float]:
-        return [win_rate(image, dimension) for image in distinct_images(pairs, identities)]
+    def compare(pairs: list[Pair], dimension: Dimension) -> _Comparison:
+        chosen = choices[dimension]
+        pairs = [pair for pair in pairs if (pair.object, pair.index) in chosen]
+        tested = _wins([[chosen[pair.object, pair.index] for pair in pairs]])
+        panel = _votes(pairs, dimension).mean(axis=0, keepdims=True) if pairs else tested
+        return _Comparison(pairs, tested, panel)
 
-    def relabelled(pairs: Sequence[Pair]) -> list[Pair]:
-        return [replace(pair, labels={dimension: Label((chosen[pair.object, pair.index],))}) for pair in pairs]
+    return _figures(pairs, identities, list(choices), compare)
 
+
+def align_raters(pairs: Sequence[Pair], identities: Mapping[str, str]) -> Figures:
+    """Each human rater, held against the other four by the rules for a model, and then averaged."""
+
+    def compare(pairs: list[Pair], dimension: Dimension) -> _Comparison:
+        votes = _votes(pairs, dimension)
+        return _Comparison(pairs, votes, (votes.sum(axis=0) - votes) / (len(votes) - 1))
+
+    return _figures(pairs, identities, list(Dimension), compare)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """One dimension of one object. The arrays hold shares of votes, by who is tested, by pair and by side."""
+
+    pairs: list[Pair]
+    tested: Floats
+    panel: Floats
+
+    def images(self, identities: Mapping[str, str]) -> list[str]:
+        return [identities.get(name, name) for pair in self.pairs for name in pair.images]
+
+    def win_rates(self, identities: Mapping[str, str]) -> tuple[Floats, Floats] | None:
+        """Of each distinct image, by the tested and by the panel, if the images can be ranked."""
+        known = np.array([name in identities for pair in self.pairs for name in pair.images], dtype=bool)
+        if not known.any() or self.pairs[0].subset is not Subset.HUMAN:
+            return None
+        if len(self.pairs) < _SHARE_TO_RANK * Subset.HUMAN.pairs:
+            return None
+        images = _numbered(self.images(identities))[known]
+        appears = images[:, None] == np.unique(images)
+
+        def rates(shares: Floats) -> Floats:
+            # Rounded, so that equal rates are equal whatever the order of their sums.
+            return np.asarray(shares.reshape(len(shares), -1)[:, known] @ appears / appears.sum(axis=0)).round(9)
+
+        return rates(self.tested), rates(self.panel)
+
+
+def _figures(
+    pairs: Sequence[Pair],
+    identities: Mapping[str, str],
+    dimensions: Sequence[Dimension],
+    compare: Callable[[list[Pair], Dimension], _Comparison],
+) -> Figures:
+    objects = list(dict.fromkeys(pair.object for pair in pairs))
+    figures: dict[str, dict[Dimension, Alignment]] = {name: {} for name in (ALL, *objects)}
+    for dimension in dimensions:
+        compared = {name: compare([pair for pair in pairs if pair.object == name], dimension) for name in objects}
+        figures[ALL][dimension] = _alignment(list(compared.values()), identities)
+        for name, comparison in compared.items():
+            figures[name][dimension] = _alignment([comparison], identities)
+    return figures
+
+
+def _alignment(objects: Sequence[_Comparison], identities: Mapping[str, str]) -> Alignment:
+    tested = np.concatenate([object.tested for object in objects], axis=1)
+    panel = np.concatenate([object.panel for object in objects], axis=1)
+    winner = panel > 0.5
+    unanimous = np.isin(panel, (0, 1)).all(axis=-1)
+    counted = winner.any(axis=-1)
+    tied = counted & (tested.sum(axis=-1) == 0)
+    points = (tested * winner).sum(axis=-1) + tied / 2
+    images = _numbered([image for object in objects for image in object.images(identities)]).reshape(-1, 2)
+    rates = [object.win_rates(identities) for object in objects]
     return Alignment(
-        accuracy=pooled_mean(points, [1] * len(points), (0, 1)),
-        rank_correlation=mean_spearman([np.array([rates(pairs), rates(relabelled(pairs))]) for pairs in objects]),
-        pairs=len(counted),
-        left_out=len(verdicts) - len(counted),
-        ties=points.count(0.5),
+        accuracy=linked_share(points.sum(axis=0), counted.sum(axis=0), images),
+        rank_correlation=Estimate() if None in rates else mean_spearman(list(filter(None, rates))),
+        pairs=int(counted.any(axis=0).sum()),
+        left_out=int((~counted.any(axis=0)).sum()),
+        ties=int(tied.any(axis=0).sum()),
+        against_unanimous=int((unanimous & (tested != panel).any(axis=-1)).any(axis=0).sum()),
     )
 
 
-def mean_spearman(groups: Sequence[NDArray[np.float64]]) -> Estimate:
-    """The mean correlation between the two rows of each group. The interval resamples columns within groups."""
-    groups = [group for group in groups if group.size]
-    # An object with a flat ranking has no correlation, and leaving it out would flatter the model.
-    if not groups or np.isnan(value := float(np.mean([_spearman(group) for group in groups]))):
-        return Estimate()
-    draws = []
-    for shift, group in enumerate(groups):
-        drawn = np.concatenate(list(resamples(group.shape[1])))
-        # Groups of one size get the same resamples, so each starts at another place to stay independent.
-        draws.append(np.roll(_spearman(group[:, drawn]), shift))
-    units = sum(group.shape[1] for group in groups)
-    interval = percentile_interval(np.mean(draws, axis=0), units)
-    return Estimate(value, interval and widen_if_flat(value, interval, units, (-1, 1)))
+def _votes(pairs: Sequence[Pair], dimension: Dimension) -> Floats:
+    return _wins(list(zip(*(pair.labels[dimension].votes for pair in pairs), strict=True)))
 
 
-def _spearman(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    x, y = np.apply_along_axis(ranks, -1, rows) - rows.shape[-1] / 2
-    with np.errstate(invalid="ignore"):
-        return np.asarray((x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1)))
+def _wins(votes: Sequence[Sequence[Choice]]) -> Floats:
+    """By voter, pair and side: 1 for the image that was chosen. A tie is a win for neither."""
+    wins = [[[vote is side for side in SIDES] for vote in voter] for voter in votes]
+    return np.array(wins, dtype=float).reshape(len(votes), -1, len(SIDES))
+
+
+def _numbered(images: Sequence[str]) -> NDArray[np.intp]:
+    return np.unique(images, return_inverse=True)[1]

@@ -41,6 +41,13 @@ class Cache:
             else:
                 self._size += len(content)
 
+    def has(self, key: Key) -> bool:
+        return self._path(key).exists()
+
+    def drop(self, key: Key) -> None:
+        with contextlib.suppress(OSError):
+            self._path(key).unlink()
+
     def fetch(self, key: Key, make: Callable[[], bytes]) -> bytes:
         """The stored content, or else what `make` returns. Callers that want the same key share one call."""
         with self._lock:

@@ -1,11 +1,12 @@
 """CREBench as the page, the command line and the Python API read it."""
 
 import contextlib
+import functools
 import hashlib
 import io
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from enum import StrEnum
 from pathlib import Path
@@ -19,10 +20,12 @@ from leaderboard.crebench.hub import Hub
 from leaderboard.crebench.labels import to_pairs
 from leaderboard.crebench.pairs import OBJECTS, Pair, Subset
 from leaderboard.crebench.sample import Sample
-from leaderboard.crebench.sources import LocalCopy, PairSource
+from leaderboard.crebench.sources import FileFacts, LocalCopy, PairSource
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.files import write_atomic
 
 _PREFETCHES = 8
+_FORMATS = ["PNG", "JPEG", "WEBP"]
 _MOST_PIXELS = 4096 * 4096
 
 
@@ -31,6 +34,9 @@ class Size(StrEnum):
     VIEW = "view"
     ORIGINAL = "original"
 
+
+OnCount = Callable[[int, int], object]
+"""Is told how many are done, and of how many."""
 
 _EDGES = {Size.THUMBNAIL: 256, Size.VIEW: 768}
 
@@ -47,34 +53,54 @@ class Dataset:
     def pairs(self, subset: Subset, object: str) -> tuple[Pair, ...]:
         if (subset, object) not in self._pairs:
             codes = self.source.codes(subset, object)
-            self._pairs[subset, object] = to_pairs(codes, subset, object, self.source.labelled_by(subset))
+            copy = str(self.source.folder or "")
+            self._pairs[subset, object] = to_pairs(codes, subset, object, self.source.labelled_by(subset), copy)
         return self._pairs[subset, object]
 
-    def objects(self, subset: Subset) -> tuple[dict[str, tuple[Pair, ...]], list[str]]:
+    def objects(self, subset: Subset) -> tuple[dict[str, tuple[Pair, ...]], dict[str, LeaderboardError]]:
         """The pairs of each object that can be read, and why each of the others cannot. Raises if none can."""
         asked = {object: background.start(self.pairs, subset, object) for object in OBJECTS}
-        found, errors = {}, []
+        found, errors = {}, {}
         for object, answer in asked.items():
             try:
                 found[object] = answer.result()
             except LeaderboardError as error:
-                errors.append((object, error))
+                errors[object] = error
         if not found:
-            raise errors[0][1]
-        return found, [f"Left out: {object}. {error}" for object, error in errors]
+            raise errors[OBJECTS[0]]
+        return found, errors
 
     def image(self, name: str, size: Size) -> bytes:
         """The file as it is, or reduced to WebP."""
         if size is Size.ORIGINAL:
-            return self.source.read(name)
+            return self._original(name)
         return self._cache.fetch((self.source.version(name), name, size), lambda: self._reduce(name, _EDGES[size]))
 
-    def prepare(self, names: Iterable[str], seconds: float) -> dict[str, str]:
+    def rgb(self, name: str) -> Image.Image:
+        with self._opened(name) as image:
+            return _on_white(image)
+
+    def path(self, name: str) -> Path:
+        """The image as a file that stays. The cache's own files come and go, so a download is copied out of it."""
+        if path := self.source.local_path(name):
+            self._original(name)
+            return path
+        path = settings.cache() / "crebench-images" / self.source.version(name) / name
+        if not path.exists():
+            write_atomic(path, self._original(name))
+        return path
+
+    def facts(self, names: list[str]) -> dict[str, FileFacts]:
+        """Of every one of these files. One that the source does not list is read, which says what is wrong with it."""
+        listed = self.source.facts(names)
+        return {name: listed.get(name) or FileFacts.of(self.source.read(name)) for name in names}
+
+    def prepare(self, names: Iterable[str], seconds: float) -> dict[str, LeaderboardError]:
         """Start on images that are about to be shown. Returns the faults that came to light within `seconds`."""
         work = {name: background.start(self.image, name, Size.VIEW) for name in names}
         done, _ = wait(work.values(), seconds)
         errors = {name: future.exception() for name, future in work.items() if future in done}
-        return {name: str(error) for name, error in errors.items() if isinstance(error, LeaderboardError)}
+        return {name: error for name, error in errors.items() if isinstance(error, LeaderboardError)}
 
     def prefetch(self, names: Iterable[str]) -> list[Future[bytes]]:
         """Get images ready in the background. Those that find no free slot are dropped, so no queue can grow."""
@@ -85,17 +111,17 @@ class Dataset:
                 started[-1].add_done_callback(lambda _: self._prefetches.release())
         return started
 
-    def identify(self, object: str, progress: Callable[[int, int], None] = lambda done, total: None) -> dict[str, str]:
-        """A digest of the pixels of each readable image of a human object, by file name.
+    def identify(self, pairs: Sequence[Pair], progress: OnCount = lambda done, total: None) -> dict[str, str]:
+        """A digest of the pixels of each readable image of these pairs, by file name.
 
         Files with one checksum are one image, so only one of them is downloaded. The pixels then unite
         copies that were encoded differently.
         """
-        names = [name for pair in self.pairs(Subset.HUMAN, object) for name in pair.images]
-        checksums = self.source.checksums(names)
+        names = [name for pair in pairs for name in pair.images]
+        facts = self.source.facts(names)
         copies: dict[str, list[str]] = {}
         for name in names:
-            copies.setdefault(checksums.get(name, name), []).append(name)
+            copies.setdefault(facts[name].checksum if name in facts else name, []).append(name)
         identities: dict[str, str] = {}
         with ThreadPoolExecutor(4) as pool:
             digests = pool.map(self._pixel_digest, [same[0] for same in copies.values()])
@@ -123,16 +149,23 @@ class Dataset:
         reduced.save(file, "WEBP", quality=85, method=2)
         return file.getvalue()
 
+    def _original(self, name: str) -> bytes:
+        with self._opened(name) as image:
+            image.load()
+        return self.source.read(name)
+
     @contextlib.contextmanager
     def _opened(self, name: str) -> Iterator[Image.Image]:
         content = self.source.read(name)
         try:
-            with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP"]) as image:
+            # Decoding alone would not check a PNG's checksums.
+            Image.open(io.BytesIO(content), formats=_FORMATS).verify()
+            with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
                 if image.width * image.height > _MOST_PIXELS:
                     raise InputError(f"{name} has {image.width} x {image.height} pixels, too many to show.")
                 yield image
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise InputError(f"{name} is not a readable image.") from error
+        except (OSError, SyntaxError, ValueError, IndexError, Image.DecompressionBombError) as error:
+            raise self.source.damaged(name, f"{name} is not a readable image.") from error
 
 
 def open_dataset(path: str | os.PathLike[str] | None = None) -> Dataset:
@@ -140,6 +173,28 @@ def open_dataset(path: str | os.PathLike[str] | None = None) -> Dataset:
     cache = Cache(settings.cache() / "crebench")
     folder = Path(path).expanduser() if path else settings.path("LEADERBOARD_CREBENCH")
     return Dataset(LocalCopy(folder) if folder else Hub(cache), cache)
+
+
+def shared_dataset(copy: str) -> Dataset:
+    """For pairs that are asked for their images one by one: the Hub is asked for its revision only once."""
+    return _shared(copy, settings.cache(), settings.text("HF_ENDPOINT"))
+
+
+@functools.lru_cache(8)
+def _shared(copy: str, cache_folder: Path, endpoint: str | None) -> Dataset:
+    cache = Cache(cache_folder / "crebench")
+    return Dataset(LocalCopy(Path(copy)) if copy else Hub(cache), cache)
+
+
+def open_rgb(path: Path) -> Image.Image:
+    with Image.open(path) as image:
+        return _on_white(image)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
 
 
 def open_sample() -> Dataset:

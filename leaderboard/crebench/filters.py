@@ -1,5 +1,6 @@
 """Choosing pairs by what their labels say."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -25,10 +26,12 @@ class Filter:
     winner: Choice | None = None
     agreement: Consensus | None = None
     against: bool = False
+    dissent: Mapping[int, Choice] | None = None
+    """A model's choices by pair. Only pairs where it differs from a unanimous panel are admitted."""
 
     @property
     def narrows(self) -> bool:
-        return bool(self.winner or self.agreement or self.against)
+        return bool(self.winner or self.agreement or self.against or self.dissent is not None)
 
     def admits(self, pair: Pair) -> bool:
         label = pair.labels[self.dimension]
@@ -37,4 +40,9 @@ class Filter:
             (self.winner is None or label.majority is self.winner)
             and (self.agreement is None or self.agreement.describes(label))
             and (not self.against or any(map(pair.opposes_overall, opposing)))
+            and (self.dissent is None or _dissents(self.dissent.get(pair.index), label))
         )
+
+
+def _dissents(choice: Choice | None, label: Label) -> bool:
+    return Consensus.UNANIMOUS.describes(label) and choice not in (None, label.majority)

@@ -12,9 +12,10 @@ from typing import Any, TypeVar, cast
 
 from leaderboard import settings
 from leaderboard.crebench import background
-from leaderboard.crebench.cache import Cache
+from leaderboard.crebench.cache import Cache, Key
 from leaderboard.crebench.pairs import REPO
-from leaderboard.crebench.sources import MissingFile, PairSource, Unreachable
+from leaderboard.crebench.sources import FileFacts, MissingFile, PairSource, Unreachable
+from leaderboard.errors import InputError
 
 ANSWER_SECONDS = 4.0
 LABEL_SECONDS = 6.0
@@ -58,21 +59,31 @@ class Hub(PairSource):
 
     def read(self, name: str) -> bytes:
         seconds = LABEL_SECONDS if name.endswith(".pkl") else IMAGE_SECONDS
-        key = (self.version(name), name, "original")
-        content = self._cache.fetch(key, lambda: self._ask_or_nothing(self._download, name, seconds))
+        content = self._cache.fetch(self._key(name), lambda: self._ask_or_nothing(self._download, name, seconds))
         if not content:
             raise MissingFile(f"{name} is not in {self.title}.")
         return content
 
-    def checksums(self, names: list[str]) -> dict[str, str]:
-        folder = names[0].rpartition("/")[0]
-        key = (self.version(names[0]), folder, "listing")
-        listing = self._cache.fetch(key, lambda: self._ask_or_nothing(self._list, folder, LISTING_SECONDS))
-        return dict(json.loads(listing or "{}"))
+    def facts(self, names: list[str]) -> dict[str, FileFacts]:
+        listed: dict[str, Any] = {}
+        for folder, name in {name.rpartition("/")[0]: name for name in names}.items():
+            ask = partial(self._ask_or_nothing, self._list, folder, LISTING_SECONDS)
+            listed |= json.loads(self._cache.fetch((self.version(name), folder, "files"), ask) or "{}")
+        return {name: FileFacts(*listed[name]) for name in names if name in listed}
+
+    def held(self, name: str) -> bool:
+        return self._cache.has(self._key(name))
+
+    def damaged(self, name: str, cause: str) -> InputError:
+        self._cache.drop(self._key(name))
+        return InputError(f"{cause} The download may have been damaged, and was thrown away. Try again.")
 
     def retry(self) -> None:
         super().retry()
         self._paused_until = 0.0
+
+    def _key(self, name: str) -> Key:
+        return self.version(name), name, "original"
 
     def _newest_revision(self, name: str) -> str:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
@@ -100,13 +111,17 @@ class Hub(PairSource):
                 force_download=True,  # Otherwise the client retries a dead server for minutes.
                 tqdm_class=cast(Any, partial(tqdm, disable=True)),
             )
-            return Path(path).read_bytes()
+            # In the cache, no bytes would stand for a file that the revision lacks.
+            if not (content := Path(path).read_bytes()):
+                raise ValueError("the download is empty")
+            return content
 
     def _list(self, folder: str) -> bytes:
         from huggingface_hub import HfApi, RepoFile
 
         entries = HfApi(self._endpoint).list_repo_tree(REPO, folder, revision=self._revision, repo_type="dataset")
-        return json.dumps({e.path: f"{e.blob_id} {e.size}" for e in entries if isinstance(e, RepoFile)}).encode()
+        files = (entry for entry in entries if isinstance(entry, RepoFile))
+        return json.dumps({f.path: (f.lfs.sha256 if f.lfs else f.blob_id, f.size) for f in files}).encode()
 
     def _ask_or_nothing(self, call: Callable[[str], bytes], name: str, seconds: float) -> bytes:
         """A revision never gains a file, so that one is absent is worth caching too."""
@@ -117,7 +132,8 @@ class Hub(PairSource):
 
     def _ask(self, call: Callable[[str], Result], name: str, seconds: float) -> Result:
         if settings.offline():
-            raise self._unreachable("downloads are switched off by LEADERBOARD_OFFLINE or HF_HUB_OFFLINE")
+            cause = " here" if settings.public() else " by LEADERBOARD_OFFLINE or HF_HUB_OFFLINE"
+            raise self._unreachable(f"downloads are switched off{cause}")
         if self.trouble and time.monotonic() < self._paused_until:
             raise Unreachable(self.trouble)
         # Imported before the clock starts, which on a busy machine would count it against the Hub.

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from leaderboard.crebench.pairs import VOTES, Code, Dimension, Label, Pair, Subset
 from leaderboard.errors import InputError
 
+LFS_POINTER = b"version https://git-lfs"
 _MOST_STEPS = 300  # One array takes about 60.
 
 
@@ -72,25 +73,26 @@ def load_array(content: bytes) -> NDArray[Any]:
 
 def read_codes(content: bytes, name: str, subset: Subset) -> NDArray[np.int64]:
     """A label file's votes, checked, as raters by pairs by dimensions."""
-    advice = "Download the file again."
-    if content.startswith(b"version https://git-lfs"):
-        raise InputError(f"{name} is a Git LFS pointer, not the labels. Run `git lfs pull` in the copy.")
+    if content.startswith(LFS_POINTER):
+        raise InputError(f"{name} is a Git LFS pointer, not the labels.")
     try:
         codes = load_array(content)
     except Exception as error:  # A damaged pickle can fail with nearly any type.
-        raise InputError(f"{name} is not a pickled NumPy array ({str(error)[:120]}). {advice}") from error
+        raise InputError(f"{name} is not a pickled NumPy array ({str(error)[:120]}).") from error
     shape = (subset.raters, subset.pairs, len(Dimension))
     expected = shape if subset is Subset.HUMAN else shape[1:]
     if codes.shape != expected:
-        raise InputError(f"{name} has shape {codes.shape}, where {expected} is expected. {advice}")
+        raise InputError(f"{name} has shape {codes.shape}, where {expected} is expected.")
     if (strange := np.setdiff1d(codes, list(Code))).size:
-        raise InputError(f"{name} holds {strange[0]}, but a label is 0 (A), 1 (B) or -1 (tie). {advice}")
+        raise InputError(f"{name} holds {strange[0]}, but a label is 0 (A), 1 (B) or -1 (tie).")
     return codes.astype(np.int64).reshape(shape)
 
 
-def to_pairs(codes: NDArray[np.int64], subset: Subset, object: str, labelled_by: str) -> tuple[Pair, ...]:
+def to_pairs(
+    codes: NDArray[np.int64], subset: Subset, object: str, labelled_by: str, copy: str = ""
+) -> tuple[Pair, ...]:
     def labels(row: list[list[Code]]) -> dict[Dimension, Label]:
         return {name: Label(tuple(VOTES[code] for code in votes)) for name, votes in zip(Dimension, row, strict=True)}
 
     rows = codes.transpose(1, 2, 0).tolist()
-    return tuple(Pair(subset, object, index, labels(row), labelled_by) for index, row in enumerate(rows))
+    return tuple(Pair(subset, object, index, labels(row), labelled_by, copy) for index, row in enumerate(rows))

@@ -1,14 +1,20 @@
 """What CREBench is made of: subsets, objects, pairs and their labels."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from leaderboard.errors import InputError
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 REPO = "hanjy/CREBench"
 OBJECTS = ("chair", "bowl", "car", "vase", "handbag")
+ALL = "all"
+"""Stands for the objects together, among figures that go by object."""
 
 Option = TypeVar("Option", bound=str)
 
@@ -33,6 +39,20 @@ class Subset(StrEnum):
     @property
     def labelled_by(self) -> str:
         return "five human annotators" if self is Subset.HUMAN else "Gemma-3-27B-IT"
+
+
+class Split(StrEnum):
+    """The authors divide each object's LVLM pairs 800/100/100, in order. They test on all the human pairs."""
+
+    TRAIN = "train"
+    VALIDATION = "validation"
+    TEST = "test"
+
+    @classmethod
+    def of(cls, subset: Subset, index: int) -> "Split":
+        if subset is Subset.HUMAN or index >= 900:
+            return cls.TEST
+        return cls.TRAIN if index < 800 else cls.VALIDATION
 
 
 class Dimension(StrEnum):
@@ -96,16 +116,38 @@ class Label:
 
 @dataclass(frozen=True)
 class Pair:
+    """`copy` is the folder that it was read from, or empty for the Hub."""
+
     subset: Subset
     object: str
     index: int
     labels: Mapping[Dimension, Label]
     labelled_by: str
+    copy: str = field(default="", compare=False, repr=False)
+
+    @property
+    def split(self) -> Split:
+        return Split.of(self.subset, self.index)
 
     @property
     def images(self) -> tuple[str, str]:
         """The paths of A and B inside the dataset."""
         return image_name(self.subset, self.object, self.index, 0), image_name(self.subset, self.object, self.index, 1)
+
+    def image_paths(self) -> tuple[Path, Path]:
+        """A and B as files on this machine, downloaded if need be."""
+        # Imported late, so that reading labels does not load Pillow.
+        from leaderboard.crebench.dataset import shared_dataset
+
+        a, b = map(shared_dataset(self.copy).path, self.images)
+        return a, b
+
+    def open_images(self) -> "tuple[Image, Image]":
+        """A and B as RGB images, downloaded if need be."""
+        from leaderboard.crebench.dataset import open_rgb
+
+        a, b = map(open_rgb, self.image_paths())
+        return a, b
 
     def opposes_overall(self, dimension: Dimension) -> bool:
         """Whether this dimension picks one image and overall picks the other."""
@@ -122,7 +164,8 @@ class Pair:
             }
             for dimension, label in self.labels.items()
         }
-        return {"index": self.index, "images": list(self.images), "labels": labels}
+        about = {"object": self.object, "index": self.index, "split": self.split.value}
+        return {**about, "images": list(self.images), "labels": labels}
 
 
 def image_name(subset: Subset, object: str, index: int, side: int) -> str:

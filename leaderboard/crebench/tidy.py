@@ -1,19 +1,22 @@
 """Labels as a tidy table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from leaderboard.crebench.pairs import Pair
 from leaderboard.tables import csv_text
 
-_HEADER = ("subset", "object", "pair", "dimension", "rater", "vote", "majority", "labelled_by", "image_a", "image_b")
+COLUMNS = ("subset", "object", "pair", "dimension", "rater", "vote", "majority", "labelled_by", "image_a", "image_b")
+
+
+def tidy_rows(pairs: Iterable[Pair]) -> Iterator[tuple[str | int, ...]]:
+    """One row for each vote, of plain text and numbers."""
+    for pair in pairs:
+        about, images = (pair.subset.value, pair.object, pair.index), pair.images
+        for dimension, label in pair.labels.items():
+            majority = label.majority.value
+            for rater, vote in enumerate(label.votes, 1):
+                yield *about, dimension.value, rater, vote.value, majority, pair.labelled_by, *images
 
 
 def tidy_csv(pairs: Iterable[Pair]) -> str:
-    """One row for each vote."""
-    rows = (
-        (pair.subset, pair.object, pair.index, dimension, rater, vote, label.majority, pair.labelled_by, *pair.images)
-        for pair in pairs
-        for dimension, label in pair.labels.items()
-        for rater, vote in enumerate(label.votes, 1)
-    )
-    return csv_text(_HEADER, rows)
+    return csv_text(COLUMNS, tidy_rows(pairs))

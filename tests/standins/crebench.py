@@ -17,6 +17,7 @@ from PIL import Image
 
 from leaderboard.crebench import background
 from leaderboard.crebench.sample import draw
+from tests.standins.judge import images_of, text_of
 from tests.standins.loopback import Loopback
 
 # The layout is spelled out here, not imported, so that a slip in the product's copy shows.
@@ -85,11 +86,11 @@ def content(name, edge=16):
     return None
 
 
-def write_copy(root, objects=OBJECTS, folder=HUMAN, images=True):
+def write_copy(root, objects=OBJECTS, folder=HUMAN, images=True, edge=16):
     for object in objects:
         for name in [label_name(folder, object), *(image_names(folder, object) if images else [])]:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(content(name))
+            (root / name).write_bytes(content(name, edge))
     return root
 
 
@@ -100,6 +101,35 @@ def true_scores(objects=OBJECTS):
         for object in objects
         for name, design in zip(image_names(HUMAN, object), designs(HUMAN, object).ravel(), strict=True)
     ]
+
+
+def _glimpse(image):
+    return np.asarray(image.convert("RGB").resize((16, 16)), dtype=float)
+
+
+@functools.cache
+def _glimpses(object, edge):
+    files = [_png(folder, object, design, edge) for folder in (HUMAN, LVLM) for design in range(DESIGNS)]
+    return np.array([_glimpse(Image.open(io.BytesIO(file))) for file in files])
+
+
+def true_boldness(image, objects=OBJECTS, edge=16):
+    """The four true scores of the design that an image shows."""
+    distances = [abs(_glimpses(object, edge) - _glimpse(image)).sum(axis=(1, 2, 3)) for object in objects]
+    object, at = np.unravel_index(np.argmin(distances), (len(objects), 2 * DESIGNS))
+    return boldness((HUMAN, LVLM)[at // DESIGNS], objects[object])[at % DESIGNS]
+
+
+def labeller(lean=0.0, edge=16):
+    """A vision model for the stand-in judge. It sees the truth, but gives the first image a head start of `lean`."""
+
+    def reply(body):
+        object = next(object for object in OBJECTS if f"for a {object}" in text_of(body))
+        a, b = (true_boldness(Image.open(io.BytesIO(file)), [object], edge) for file in images_of(body))
+        lines = [f"{name.title()}: {'A' if won else 'B'}" for name, won in zip(DIMENSIONS, a + lean > b, strict=True)]
+        return "\n".join([f"The first {object} is {a[3]:.0%} bold and the second {b[3]:.0%}.", "", *lines])
+
+    return reply
 
 
 class Hub(Loopback):
@@ -132,7 +162,13 @@ class _Handler(BaseHTTPRequestHandler):
         if match := re.fullmatch(r"/api/datasets/hanjy/CREBench/tree/\w+/(\w+)/(\w+)", path):
             files = {name: hub.file(name) for name in image_names(*match.groups())}
             entries = [
-                {"type": "file", "path": name, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
+                {
+                    "type": "file",
+                    "path": name,
+                    "size": len(body),
+                    "oid": hashlib.sha1(body).hexdigest(),
+                    "lfs": {"oid": hashlib.sha256(body).hexdigest(), "size": len(body), "pointerSize": 132},
+                }
                 for name, body in files.items()
                 if isinstance(body, bytes)
             ]

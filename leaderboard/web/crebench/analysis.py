@@ -21,7 +21,7 @@ class _Identification:
 
     def __init__(self, dataset: Dataset, object: str) -> None:
         self.done = self.total = 0
-        self.result = background.start(dataset.identify, object, self._advance)
+        self.result = background.start(dataset.identify, dataset.pairs(Subset.HUMAN, object), self._advance)
 
     def _advance(self, done: int, total: int) -> None:
         self.done, self.total = done, total
@@ -42,8 +42,9 @@ class Analysis:
         return scene.page(
             "overview",
             "overview",
+            description="How CREBench’s labels fall, how far its raters agree, and which dimension overall follows.",
             found=list(found),
-            faults=faults,
+            faults=[f"Left out: {name}. {scene.explain(error)}" for name, error in faults.items()],
             pairs=sum(map(len, found.values())),
             summaries=summaries,
             shares={dimension: charts.label_shares(summaries, dimension) for dimension in Dimension},
@@ -65,10 +66,13 @@ class Analysis:
             identities = job.result.result()
         except LeaderboardError as error:
             self._identifications.pop(key, None)
-            return scene.page("unavailable", title, error=str(error))
+            return scene.page("unavailable", title, error=scene.explain(error))
         unread = [name for pair in pairs for name in pair.images if name not in identities]
         if unread:
             # A partial copy may have grown by the next visit.
             self._identifications.pop(key, None)
         standings = rank_images(pairs, identities, dimension)
-        return scene.page("ranking", title, dimension=dimension, standings=standings, unread=unread)
+        description = f"The distinct {scene.object} designs, ranked by how often they won in {dimension}."
+        return scene.page(
+            "ranking", title, description=description, dimension=dimension, standings=standings, unread=unread
+        )

@@ -17,9 +17,10 @@ from leaderboard.web.page import render
 
 
 class Downloads:
-    def __init__(self, dataset: Dataset, sample: Dataset) -> None:
+    def __init__(self, dataset: Dataset, sample: Dataset, *, public: bool) -> None:
         self._dataset = dataset
         self._sample = sample
+        self._public = public
 
     def routes(self) -> list[Route]:
         return [
@@ -53,7 +54,7 @@ class Downloads:
         try:
             text = tidy_csv(pair for object in objects for pair in dataset.pairs(subset, object))
         except LeaderboardError as error:
-            return PlainTextResponse(str(error), _status(error))
+            return PlainTextResponse(error.for_page(self._public), _status(error))
         source = "synthetic_sample" if dataset.source.synthetic else "crebench"
         return _csv(text, "_".join([source, subset, *(objects if len(objects) < len(OBJECTS) else [])]))
 

@@ -1,0 +1,90 @@
+"""A reward model as a Python function: an image in, and one score or four out."""
+
+import importlib
+import math
+import numbers
+import runpy
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from leaderboard.crebench.alignment import Choices
+from leaderboard.crebench.dataset import Dataset, OnCount
+from leaderboard.crebench.pairs import Choice, Dimension, Pair
+from leaderboard.errors import InputError, LeaderboardError
+
+Scorer = Callable[[Image.Image], Any]
+
+
+def load_scorer(spec: str) -> Scorer:
+    """From `module:function` or `file.py:function`. This runs the user's code, so no page may call it."""
+    place, _, name = spec.rpartition(":")
+    if not place or not name:
+        raise InputError(f"“{spec}” does not name a function. Write it as module:function or file.py:function.")
+    is_file = place.endswith(".py")
+    # As `python file.py` and `python -m module` do.
+    sys.path.insert(0, str(Path(place).absolute().parent if is_file else Path.cwd()))
+    try:
+        members = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
+    except Exception as error:
+        raise InputError(f"{place} could not be loaded ({_named(error)}). Check it with Python itself.") from error
+    if not callable(scorer := members.get(name)):
+        raise InputError(f"{place} has no function “{name}”. Check its name.")
+    found: Scorer = scorer
+    return found
+
+
+def choose_by_scores(
+    scorer: Scorer, dataset: Dataset, pairs: Sequence[Pair], identities: Mapping[str, str], progress: OnCount
+) -> Choices:
+    """Each distinct image is scored once."""
+    for name in (name for pair in pairs for name in pair.images if name not in identities):
+        dataset.rgb(name)  # Says what is wrong with it, before any time goes into the others.
+    same = {name: identities.get(name, name) for pair in pairs for name in pair.images}
+    files: dict[str, str] = {}
+    for name, image in same.items():
+        files.setdefault(image, name)
+    scores = {}
+    for done, (image, name) in enumerate(files.items(), 1):
+        scores[image] = _score(scorer, dataset.rgb(name), name)
+        progress(done, len(files))
+
+    def choose(pair: Pair, column: int) -> Choice:
+        a, b = (scores[same[name]][column] for name in pair.images)
+        return Choice.TIE if a == b else Choice.A if a > b else Choice.B
+
+    return {
+        dimension: {(pair.object, pair.index): choose(pair, column) for pair in pairs}
+        for column, dimension in enumerate(Dimension)
+    }
+
+
+def _score(scorer: Scorer, image: Image.Image, name: str) -> list[float]:
+    try:
+        given = scorer(image)
+    except Exception as error:
+        raise LeaderboardError(f"The scorer failed on {name} ({_named(error)}). Mend it and run it again.") from error
+    values = [given.get(dimension) for dimension in Dimension] if isinstance(given, Mapping) else given
+    flat = np.array(_plain(values), dtype=object).ravel().tolist()
+    finite = all(isinstance(value, numbers.Real) and math.isfinite(value) for value in flat)
+    if not finite or len(flat) not in (1, len(Dimension)):
+        raise InputError(
+            f"For {name} the scorer gave {repr(given)[:80]}. "
+            f"It must give one finite number, or four: {', '.join(Dimension)}."
+        )
+    return [float(value) for value in flat] * (len(Dimension) // len(flat))
+
+
+def _plain(value: Any) -> Any:
+    """Tensors as lists. Unlike NumPy's conversion, `tolist` takes those on a GPU or with a gradient."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _named(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error)[:300]}"

@@ -1,0 +1,1 @@
+"""Models measured on CREBench: which calls that takes, what their replies mean, and the board of results."""
