@@ -70,7 +70,7 @@ def script(host):
 
 
 def form(visitor, host, **values):
-    return {"xlsx": visitor.upload(answers(host.folder)), "Model name": "Mine", "API key": KEY} | values
+    return {"xlsx": [visitor.upload(answers(host.folder))], "Model name": "Mine", "API key": KEY} | values
 
 
 def test_anyone_browses_and_only_the_documented_endpoints_are_named(host, script):
@@ -176,7 +176,8 @@ def test_a_plain_http_call_gets_the_defaults_or_a_clear_error_and_logs_no_secret
     ]:
         assert call(endpoint, *misplaced)["error"]
     for path in ("call/v2/resume", "call/resume", "run/resume", "queue/join"):
-        caller.http.post(f"/gradio_api/{path}", json={"data": [KEY], "api_key": KEY, "token": plain, "fn_index": KEY})
+        muddled = {"data": [KEY], "api_key": KEY, "token": plain, "fn_index": KEY, KEY: 1}
+        assert caller.http.post(f"/gradio_api/{path}", json=muddled).status_code < 500
     assert [secret for secret in (KEY, token("")) if secret in host.log.read_text()] == []
 
 
@@ -200,8 +201,8 @@ def test_a_visitor_cannot_choose_the_address_the_prompts_or_an_unlisted_judge(ho
 def test_a_file_must_be_an_upload(host, judge):
     ada, fetched, calls = Visitor(host.url, "ada"), [], host.judge.calls
     judge.intercept = lambda method, path, serve: fetched.append(path) or serve()
-    assert "tab=run" not in ada.press(START, form(ada, host, xlsx=as_file(answers(host.folder))))
-    assert "not fetched" in ada.join(START, form(ada, host, xlsx=as_file(judge.url))).text
+    assert "tab=run" not in ada.press(START, form(ada, host, xlsx=[as_file(answers(host.folder))]))
+    assert "not fetched" in ada.join(START, form(ada, host, xlsx=[as_file(judge.url)])).text
     assert "switched off" in ada.http.get(f"/gradio_api/file={judge.url}").text
     assert ada.http.get(f"/gradio_api/file={host.folder}/home/host-secret").status_code == 403
     assert (fetched, host.judge.calls) == ([], calls)

@@ -1,16 +1,20 @@
 """In Chromium, on one's own machine: the page never spends, renames or replaces by surprise."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from leaderboard.boards.board import stored_boards
 from leaderboard.store.store import Store
-from tests.hosted import answers, hosting, until
+from tests.hosted import CALLS, HOST_KEY, KEY, answers, holding, hosting, until
+from tests.standins.judge import StandIn, error
 
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    with hosting(tmp_path_factory.mktemp("own")) as host, host.start():
+    # Output alone is priced, so a run costs about $0.15.
+    with hosting(tmp_path_factory.mktemp("own"), LEADERBOARD_JUDGES="priced=0/100") as host, host.start():
         host.store = Store(host.folder / "home")
         yield host
 
@@ -76,3 +80,67 @@ def test_the_page_says_what_will_be_renamed_or_replaced_before_it_happens(page, 
     button(page, "Go ahead and start scoring").click()
     finished(page, "Delta")
     assert rows(app) == {"Gamma": first, "Delta": second}
+
+
+def test_a_run_keeps_its_server_key_and_limit_and_asks_before_another(page, app):
+    keys = []
+
+    def check_key(number, body, headers):
+        keys.append(headers["Authorization"][7:])
+        return error(401, "Incorrect key.") if keys[-1] != KEY else None
+
+    def resume(**typed):
+        for label, text in typed.items():
+            page.locator(f"[data-action=resume] [name={label}]").fill(text)
+        button(page, "Resume").click()
+
+    usual_calls = app.judge.calls
+    with StandIn(fault=check_key) as own:
+        page.goto(app.url)
+        upload(page, app, "elsewhere", "Elsewhere")
+        page.get_by_label("Judge’s address").fill(own.url)
+        page.get_by_label("API key").fill("sk-wrong")
+        page.get_by_label("Stop before spending").fill("0.08")
+        page.get_by_text("More about the judge").click()
+        page.get_by_label("Output limit").fill("300")
+        button(page, "Start scoring").click()
+        run = finished(page, "Elsewhere")
+        form = page.locator("[data-action=resume]")
+        expect(form.get_by_label("Judge’s address")).to_have_value(own.url)
+        expect(form.get_by_label("Cost limit")).to_have_value("0.08")
+
+        resume(api_key=KEY)
+        expect(page.get_by_text(re.compile(r"has spent \$0\.0[5-7]\d\d of its limit of \$0\.0800"))).to_be_visible()
+        resume(api_key=KEY, base_url=app.judge.url)
+        expect(
+            page.get_by_text(f"This was started on {own.url}. The key and the calls would now go to")
+        ).to_be_visible()
+        page.reload()
+        with page.expect_response("**/action/resume"):
+            resume(api_key=KEY)
+        until(lambda: "Manage" in page.content())
+        assert app.store.get(run).summary.usage.cost <= 0.08
+
+        page.reload()
+        resume(api_key=KEY, max_cost="")
+        expect(page.get_by_text("Share this result")).to_be_visible()
+        summary = until(lambda: (found := app.store.get(run).summary).complete and found)
+        assert (summary.usage.replies, app.judge.calls) == (CALLS, usual_calls)
+        assert set(keys) == {"sk-wrong", KEY}
+        assert {body.get("max_completion_tokens") or body["max_tokens"] for body in own.requests} == {300}
+
+    app.keys.clear()
+    with holding(app.judge):
+        upload(page, app, "cancelled", "Cancelled")
+        page.get_by_label("Judge’s address").fill("")
+        page.get_by_label("Stop before spending").fill("")
+        page.get_by_label("API key").fill(KEY)
+        button(page, "Start scoring").click()
+        expect(page.get_by_text("with your key")).to_be_visible()
+        button(page, "Cancel").click()
+        expect(button(page, "Cancel")).to_have_count(0)
+    resume()
+    expect(page.get_by_text("With none, it spends the one in OPENAI_API_KEY")).to_be_visible()
+    assert HOST_KEY not in app.keys
+    button(page, "Go ahead").click()
+    until(lambda: HOST_KEY in app.keys)

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from filelock import Timeout
 
 from leaderboard import llm, settings
-from leaderboard.boards.board import Board, boards
-from leaderboard.calls import CallOptions, Controls, preset_price
+from leaderboard.boards.board import Board, stored_boards
+from leaderboard.calls import CallOptions, Controls, dollars, preset_price
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, load_table
@@ -54,7 +54,17 @@ class Funding:
     """A job's options with the key that pays. A `sponsored` job spends the host's, under the daily cap."""
 
     calls: CallOptions
-    sponsored: bool = False
+
+    @property
+    def sponsored(self) -> bool:
+        return self.calls.sponsored
+
+    @property
+    def words(self) -> str:
+        calls, host = self.calls, llm.Endpoint("", self.calls.base_url).host
+        key = "your key" if calls.own_key else "the host’s key" if self.sponsored else "the key in OPENAI_API_KEY"
+        limit = "There is no cost limit." if calls.max_cost is None else f"They may cost {dollars(calls.max_cost)}."
+        return f"Calls go to {host}, with {key if calls.api_key else 'no key'}. {limit}"
 
 
 def is_usual_server(address: str | None) -> bool:
@@ -77,7 +87,7 @@ class Desk:
         self.preparing = threading.Lock()
 
     def boards(self) -> dict[str, Board]:
-        return boards(self.store.scan().runs, public=self.policy.public)
+        return stored_boards(self.store, public=self.policy.public)
 
     def run(self, user: str | None, run_id: str) -> Run:
         run = self.store.get(run_id)
@@ -153,7 +163,7 @@ class Desk:
     def funded(self, user: str | None, usual: CallOptions, payment: Payment, *, needed: bool = True) -> Funding:
         """Whose key pays for a job. Unless a call is `needed`, it can go without one."""
         key, address = payment.api_key.strip(), self._address(payment.base_url)
-        calls = dataclasses.replace(usual, base_url=address, api_key=key, max_cost=payment.max_cost)
+        calls = dataclasses.replace(usual, base_url=address, api_key=key, max_cost=payment.max_cost, own_key=bool(key))
         if not self.policy.public:
             # The environment's key goes to the environment's server, never to an address typed into the page.
             return Funding(calls.with_environment() if is_usual_server(address) else calls)
@@ -163,7 +173,7 @@ class Desk:
             raise Refused("Enter your own API key for the judge. It stays in memory, for this job alone.")
         if not self._daily.left():
             raise Refused(_USED_UP)
-        return Funding(calls.with_environment(), sponsored=True)
+        return Funding(dataclasses.replace(calls.with_environment(), sponsored=True))
 
     def launch(
         self,
@@ -203,7 +213,7 @@ class Desk:
                 # If the lock is taken, another process has stored the job and this one will wait for it.
                 with contextlib.suppress(Timeout), self.store.lock(job_id).acquire(timeout=1):
                     prepare()
-                self.jobs.add(Job(job_id, user or "", run))
+                self.jobs.add(Job(job_id, user or "", run, funding.words))
 
     @contextlib.contextmanager
     def admitted(self, user: str, *, new: bool) -> Iterator[None]:

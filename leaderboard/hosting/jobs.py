@@ -12,11 +12,12 @@ from leaderboard.hosting.policy import Policy, Refused
 
 @dataclass(eq=False)
 class Job:
-    """`work` holds the job's key, which is forgotten with it."""
+    """`work` holds the job's key, which is forgotten with it. `terms` tell its owner who is paid, and up to what."""
 
     run_id: str
     user: str
     work: Callable[["Job"], None] = field(repr=False)
+    terms: str = ""
     cancel: threading.Event = field(default_factory=threading.Event)
     progress: Progress | None = None
     notice: str = ""

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from leaderboard import llm
-from leaderboard.calls import CallOptions, Controls
+from leaderboard.calls import CallOptions, Controls, remember
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE
 from leaderboard.errors import InputError
+from leaderboard.hosting import terms
 from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.hosting.policy import Refused, confirm
 from leaderboard.hosting.replacing import on_storing
@@ -34,17 +35,13 @@ def check(
 ) -> Plan:
     """An upload's plan, still unnamed. The table is the host's, or the sample."""
     owner = desk.owner(user)
-    if not file.is_file():
-        raise InputError("The upload is gone: files are kept for a few hours. Upload it again.")
     options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
-    # How the calls are made changes the quote. Only the effort, which is part of the protocol, changes the plan.
-    anywhere = dataclasses.replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
 
     def make() -> Plan:
         table = desk.table(options.dataset == SAMPLE, on_progress)
         return planning.make_plan(desk.store, read_submission(file, table, options), table, options, owner)
 
-    plan = desk.uploads.plan(owner.name, (owner, file, file.stat().st_mtime_ns, anywhere), make)
+    plan = desk.uploads.once(owner, [file], options, make)
     return _admissible(desk, plan.with_calls(options.calls))
 
 
@@ -99,11 +96,20 @@ def resume_plan(desk: Desk, user: str | None, run_id: str, wanted: CallOptions |
     run = desk.own_run(user, run_id)
     if run.info.source is not Source.JUDGED or run.info.protocol.judge == RECORDED_JUDGE:
         raise InputError("This run was not scored by a judge here, so it cannot be resumed. Judge it again instead.")
+    wanted = terms.kept(desk, desk.store.run_shelf(run.info)).filling(wanted or CallOptions())
     return planning.resume_plan(desk.store, run, desk.usual_calls(run.info.protocol.judge, wanted))
 
 
-def resume(desk: Desk, user: str | None, run_id: str, payment: Payment, wanted: CallOptions | None = None) -> str:
-    return start(desk, user, resume_plan(desk, user, run_id, wanted), payment)
+def resume(
+    desk: Desk,
+    user: str | None,
+    run_id: str,
+    payment: Payment,
+    wanted: CallOptions | None = None,
+    confirmed: str | None = None,
+) -> str:
+    plan = resume_plan(desk, user, run_id, wanted)
+    return start(desk, user, plan, terms.continued(desk, plan.work.shelf, payment, confirmed))
 
 
 def rejudge_plan(desk: Desk, user: str | None, run_id: str, judge: str) -> Plan:
@@ -123,10 +129,10 @@ def rejudge(
 
 def start(desk: Desk, user: str | None, plan: Plan, payment: Payment) -> str:
     """Queue a plan's calls, and return its run's id."""
-    funding = desk.funded(user, plan.work.options, payment, needed=bool(plan.quote.pending))
+    funding = desk.funded(user, plan.work.options, payment, needed=plan.quote.needs_server)
     plan, run_id = plan.with_calls(funding.calls), plan.info.id
     plan.work.check_cap()
-    if plan.quote.pending:
+    if plan.quote.needs_server:
         plan.work.check()
 
     def work(controls: Controls) -> None:
@@ -140,6 +146,7 @@ def start(desk: Desk, user: str | None, plan: Plan, payment: Payment) -> str:
 
     def prepare() -> None:
         create(desk.store, plan.info, plan.entries, plan.prompts)
+        remember(plan.work)
 
     desk.launch(user, run_id, funding, work, prepare, new=not desk.store.exists(run_id))
     return run_id

@@ -1,8 +1,15 @@
 """The plans of the latest uploads, so that checking one, naming it and starting it read the file once."""
 
+import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar, cast
+
+from leaderboard.calls import CallOptions
+from leaderboard.errors import InputError
+from leaderboard.judging.options import ScoreOptions
+from leaderboard.judging.plan import Owner
 
 Planned = TypeVar("Planned")
 
@@ -14,6 +21,21 @@ class Uploads:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._latest: dict[str, tuple[object, object]] = {}
+
+    def once(
+        self,
+        owner: Owner,
+        files: Sequence[Path],
+        options: ScoreOptions,
+        make: Callable[[], Planned],
+        more: object = None,
+    ) -> Planned:
+        """The owner's last plan if it is for the same files, options and anything `more`, and otherwise a new one."""
+        if not all(file.is_file() for file in files):
+            raise InputError("An upload is gone: files are kept for a few hours. Upload it again.")
+        # How the calls are made changes the quote. Only the effort, which is part of the protocol, changes the plan.
+        anywhere = dataclasses.replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
+        return self.plan(owner.name, (owner, [(file, file.stat().st_mtime_ns) for file in files], anywhere, more), make)
 
     def plan(self, owner: str, inputs: object, make: Callable[[], Planned]) -> Planned:
         """The owner's last plan if it was made from the same `inputs`, and otherwise a new one."""

@@ -6,11 +6,18 @@ from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.web.feature import Action, Feature, Fields
 from leaderboard.web.links import address
+from leaderboard.web.panels import whole_number
 
 
 def payment(fields: Fields) -> Payment:
     """What was typed into the `payment_fields` macro."""
     return Payment.typed(fields["api_key"], fields["base_url"], fields["max_cost"])
+
+
+def wanted(fields: Fields) -> CallOptions:
+    """What else that macro offers for a job that goes on, and whether it asks the failed calls again."""
+    max_tokens = whole_number(fields["max_tokens"], "The output limit")
+    return CallOptions(max_tokens=max_tokens, reuse=bool(fields["reuse"]), retry_failed=bool(fields["retry"]))
 
 
 def _sample(desk: Desk, user: str | None, fields: Fields) -> str:
@@ -19,8 +26,8 @@ def _sample(desk: Desk, user: str | None, fields: Fields) -> str:
 
 
 def _resume(desk: Desk, user: str | None, fields: Fields) -> str:
-    wanted = CallOptions(retry_failed=bool(fields["retry"]))
-    return address(tab="run", run=scoring.resume(desk, user, fields["run"], payment(fields), wanted))
+    run = scoring.resume(desk, user, fields["run"], payment(fields), wanted(fields), fields["confirmed"])
+    return address(tab="run", run=run)
 
 
 def _rejudge(desk: Desk, user: str | None, fields: Fields) -> str:

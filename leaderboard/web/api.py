@@ -20,7 +20,6 @@ from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.records import Listing
-from leaderboard.store.writing import recovered
 from leaderboard.web.failures import plain_errors
 from leaderboard.web.panels import whole_number
 
@@ -40,7 +39,8 @@ class Endpoints:
 
     def board(self, board: str = PAPER_BOARD, category: str = "overall", sort: str = "reward") -> Json:
         """A board's rows, best first."""
-        return board_json(pick(self._desk.boards(), str(board)), query_from(str(category), str(sort)))
+        chosen = pick(self._desk.boards(), str(board))
+        return board_json(chosen, query_from(str(category), str(sort), chosen))
 
     def check(
         self,
@@ -85,7 +85,7 @@ class Endpoints:
         jobs = self._desk.jobs
         job = jobs.get(str(run))
         found = self._desk.run(self._user(token), str(run))
-        result = (found if job else recovered(self._desk.store, found)).as_json()
+        result = found.as_json()
         if failure := jobs.failures.get(found.id):
             result["warnings"] = [failure, *found.warnings]
         place = job and jobs.place(job)

@@ -25,6 +25,7 @@ _NEEDED = re.compile(
     r"|(queue|heartbeat|call|run|api)/.*|file=(?!.*://).*",
     re.DOTALL,
 )
+_CALL = re.compile(r"/gradio_api/(call|run|api|queue)/")
 
 
 def signed_in(request: Any) -> str | None:
@@ -49,13 +50,24 @@ class Guard:
         self._uploaded: Counter[int] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            try:
-                receive = await self._admit(Request(scope, receive))
-            except _TurnedAway as refusal:
-                status, message = refusal.args
-                return await JSONResponse({"error": message}, status)(scope, receive, send)
-        return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        try:
+            await self._pass_on(scope, await self._admit(Request(scope, receive)), send)
+        except _TurnedAway as refusal:
+            status, message = refusal.args
+            await JSONResponse({"error": message}, status)(scope, receive, send)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except Exception:
+            # Gradio does not catch a call that fits no endpoint, and the traceback could quote a key.
+            if scope["method"] == "POST" and _CALL.search(scope["path"]):
+                raise _TurnedAway(
+                    400, "That endpoint or one of its parameters is not known. See “Use via API”."
+                ) from None
+            raise
 
     async def _admit(self, request: Request) -> Receive:
         headers, posted = request.headers, request.method == "POST"

@@ -1,19 +1,20 @@
-"""The Submit tab: upload answers, see the findings and the cost, and start."""
+"""The Submit tab: upload answers, see the findings and the cost, and start. Several files make a pick."""
 
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from leaderboard.calls import CallOptions
-from leaderboard.calls.options import EFFORTS
+from leaderboard.calls import EFFORTS, CallOptions
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
+from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE
 from leaderboard.errors import InputError
-from leaderboard.hosting import replacing, scoring
+from leaderboard.hosting import picks, replacing, scoring
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Unconfirmed
 from leaderboard.judging.options import ScoreOptions
+from leaderboard.judging.picks.plan import PickPlan
 from leaderboard.judging.plan import Plan
 from leaderboard.store.records import Listing
 from leaderboard.tables import AmbiguousColumn
@@ -25,6 +26,7 @@ from leaderboard.web.page import Page, render
 from leaderboard.web.panels import GO, PRIVATE, PaymentFields, Values, html, problem, whole_number
 from leaderboard.web.visit import Visit
 
+_FORMATS = "xlsx, TSV, CSV, JSON, JSONL or Parquet"
 _START = "Start scoring"
 
 
@@ -35,21 +37,24 @@ class SubmitPanel:
         with gr.Row():
             with gr.Column(min_width=320):
                 html("<h2>1. Your model’s answers</h2>")
-                self.file = gr.File(label="xlsx, TSV, CSV, JSON, JSONL or Parquet", height=150, elem_id="answers-file")
+                self.files = gr.File(label=_FORMATS, file_count="multiple", height=150, elem_id="answers-file")
                 self.column = gr.Dropdown([], label="Column with the answers", visible=False, allow_custom_value=True)
                 with gr.Accordion("Options", open=False):
                     self.sample = gr.Checkbox(label="These are answers to the sample’s questions")
                     self.partial = gr.Checkbox(label="Allow missing cases (unranked)")
-                    self.identical = gr.Checkbox(label="Score identical answers anyway")
+                    self.identical = gr.Checkbox(label="Allow the same answer for most cases")
                     self.single = gr.Checkbox(label="Judge one order only (half the cost, on its own board)")
                     self.per_task = gr.Textbox(
                         label="Cases per task, for a cheap unranked preview", placeholder="All", max_lines=1
                     )
                     self.prompts = gr.Radio([AUTO, OFFICIAL, BUILTIN], value=AUTO, label="Prompts", visible=local)
-                self.findings = html(render("findings.html", plan=None))
+                self.findings = html(_findings(None))
             with gr.Column(min_width=320):
                 html("<h2>2. Name, judge and key</h2>")
                 self.name = gr.Textbox(label="Model name", max_lines=1)
+                self.within = gr.Textbox(
+                    label="Close enough to the best (Reward points)", placeholder="2", max_lines=1, visible=False
+                )
                 judges = desk.judges()
                 self.judge = gr.Dropdown(judges, value=judges[0], label="Judge", allow_custom_value=local)
                 self.paying = PaymentFields(desk)
@@ -70,14 +75,14 @@ class SubmitPanel:
 
     def _connect(self) -> None:
         fields: list[Any] = [
-            *(self.file, self.column, self.sample, self.partial, self.identical, self.single, self.per_task),
-            *(self.prompts, self.name, self.judge, self.paying.base_url, self.paying.max_cost),
+            *(self.files, self.column, self.sample, self.partial, self.identical, self.single, self.per_task),
+            *(self.prompts, self.name, self.within, self.judge, self.paying.base_url, self.paying.max_cost),
             *(self.effort, self.max_tokens, self.reuse, self.fresh),
         ]
         shown: list[Any] = [self.findings, self.column, self.outcome, self.start, self.board, self.confirmed]
         gr.on(None, self._judges, None, self.judge, show_progress="hidden", **PRIVATE)
-        self.file.change(
-            lambda: gr.update(value=None, visible=False), None, self.column, show_progress="hidden", **PRIVATE
+        self.files.change(
+            _fields_for, self.files, [self.column, self.name, self.within], show_progress="hidden", **PRIVATE
         )
         # One listener for all fields, so that an older check cannot end after a newer one.
         gr.on(
@@ -93,7 +98,7 @@ class SubmitPanel:
         self.start.click(
             self._start,
             {*fields, self.paying.key, self.board, self.confirmed},
-            [*shown, self.file, self.name, self.paying.key, self.fresh, self.next],
+            [*shown, self.files, self.name, self.paying.key, self.fresh, self.next],
             show_progress_on=self.outcome,
             **PRIVATE,
         ).then(None, self.next, js=GO, api_visibility="private")
@@ -127,22 +132,24 @@ class SubmitPanel:
 
     def _check(self, values: Values, request: gr.Request, progress: gr.Progress = gr.Progress()) -> Values:
         shown = self._blank()
-        if not values[self.file]:
+        if not values[self.files]:
             return shown
         try:
-            plan = scoring.check(
-                self._desk,
-                signed_in(request.request),
-                Path(values[self.file]),
-                self._options(values),
-                lambda step, share: progress(share, step),
-            )
-            shown[self.findings] = render("findings.html", plan=plan)
+            plan = self._plan(values, signed_in(request.request), lambda step, share: progress(share, step))
+            shown |= {self.findings: _findings(plan), self.board: plan.info.protocol.board}
         except Exception as error:
             if isinstance(error, AmbiguousColumn):
                 shown[self.column] = gr.update(choices=list(error.candidates), visible=True)
             return shown | {self.findings: problem(self._desk, error)}
-        return shown | {self.board: plan.info.protocol.board} | self._naming(plan, values[self.name] or "")
+        if isinstance(plan, PickPlan):
+            return shown | {self.start: gr.update(value="Start picking", interactive=True)}
+        return shown | self._naming(plan, values[self.name] or "")
+
+    def _plan(self, values: Values, user: str | None, on_progress: OnProgress) -> Plan | PickPlan:
+        files, options = list(map(Path, values[self.files])), self._options(values)
+        if len(files) > 1:
+            return picks.check_pick(self._desk, user, files, options, values[self.within] or "", on_progress)
+        return scoring.check(self._desk, user, files[0], options, on_progress)
 
     def _naming(self, plan: Plan, name: str) -> Values:
         """What starting under this name would replace, next to the button that does it."""
@@ -162,7 +169,7 @@ class SubmitPanel:
 
     def _blank(self) -> Values:
         return {
-            self.findings: render("findings.html", plan=None),
+            self.findings: _findings(None),
             self.outcome: "",
             self.start: gr.update(value=_START, interactive=False),
             self.board: "",
@@ -171,23 +178,38 @@ class SubmitPanel:
 
     def _start(self, values: Values, request: gr.Request) -> Values:
         try:
-            if not values[self.file]:
-                raise InputError("There is no file yet. Upload your model’s answers.")
-            run = scoring.submit(
-                self._desk,
-                signed_in(request.request),
-                Path(values[self.file]),
-                self._options(values),
-                self.paying.payment(values),
-                board=values[self.board] or "",
-                confirmed=values[self.confirmed] or "",
-            )
+            target = self._launch(values, signed_in(request.request))
         except Unconfirmed as asking:
             return self._asking(asking) | {self.next: ""}
         except Exception as error:
             return {self.outcome: problem(self._desk, error), self.next: ""}
-        emptied = {self.file: None, self.name: "", self.paying.key: "", self.fresh: False}
-        return self._blank() | emptied | {self.next: address(tab="run", run=run)}
+        emptied = {self.files: None, self.name: "", self.paying.key: "", self.fresh: False}
+        return self._blank() | emptied | {self.next: target}
+
+    def _launch(self, values: Values, user: str | None) -> str:
+        """The address of the job that it starts."""
+        if not values[self.files]:
+            raise InputError("There is no file yet. Upload your model’s answers.")
+        files, options, payment = (
+            list(map(Path, values[self.files])),
+            self._options(values),
+            self.paying.payment(values),
+        )
+        within, board, confirmed = (values[box] or "" for box in (self.within, self.board, self.confirmed))
+        if len(files) > 1:
+            return address(tab="pick", pick=picks.start_pick(self._desk, user, files, options, within, payment, board))
+        run = scoring.submit(self._desk, user, files[0], options, payment, board=board, confirmed=confirmed)
+        return address(tab="run", run=run)
+
+
+def _fields_for(files: list[str] | None) -> tuple[object, ...]:
+    """Other files have other columns. Several make a pick, which has no name."""
+    several = len(files or ()) > 1
+    return gr.update(value=None, visible=False), gr.update(visible=not several), gr.update(visible=several)
+
+
+def _findings(plan: Plan | PickPlan | None) -> str:
+    return render("findings.html", plan=plan, picking=isinstance(plan, PickPlan))
 
 
 def _view(visit: Visit) -> Page:
