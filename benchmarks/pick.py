@@ -22,6 +22,8 @@ VERDICTS = Path(__file__).parents[2] / "shared/real/ko_arena_hard_verdicts.csv"
 TYPICAL = "InternVL2.5-78B-MPO"
 # How often the second order simply repeats the first.
 REPEATS = 0.4
+# A chain of near ties could end far from the best.
+STAIRS = [0.34 * step for step in range(1, 10)]
 
 # Gives each candidate's Reward on each case, with the cases in random order.
 Draw = Callable[[np.random.Generator], Floats]
@@ -109,6 +111,7 @@ def main() -> None:
         print(f"There is no {options.verdicts}, so only the simulation runs.\n")
     rows.append(("Six equally good", functools.partial(equal, 6), 2))
     rows.append(("Six, each 1 point behind the last", functools.partial(behind, [1, 2.01, 3, 4, 5]), 2))
+    rows.append(("Ten, each a third of a point behind the last", functools.partial(behind, STAIRS), 2))
     rows.append(("Two that differ only in rare collapses", collapsing, 2))
     for candidates, within in [(2, 2), (6, 2), (20, 2), (2, 0), (6, 1), (6, 5)]:
         hardest = functools.partial(behind, [within + 0.01] * (candidates - 1))

@@ -16,7 +16,7 @@ import pytest
 import leaderboard
 from leaderboard.judging.picks.race import case_order
 from tests.picking import CASES, JUDGE, deserved, three_candidates, verdicts, write_candidate, write_table
-from tests.standins.judge import text_of
+from tests.standins.judge import StandIn, completion, error, text_of
 
 
 @pytest.fixture
@@ -97,6 +97,29 @@ def test_a_run_s_replies_count_towards_a_pick(pick, files, judge, cli, usual):
     cli("score", files[2], "--name", "late", *usual, "--yes")
     before, result = judge.calls, pick(*files)
     assert judge.calls - before == result.json["calls"] - 2 * by_name(result)["late"]["cases"]
+
+
+def test_another_server_s_replies_do_not_count_and_a_dead_one_changes_nothing(pick, files, judge, home):
+    first = pick(*files).json
+    outcome = home / "picks" / first["pick"] / "outcome.json"
+    stored = outcome.read_bytes()
+    with StandIn(deserved, fault=lambda number, body, headers: error(401, "Wrong key.")) as other:
+        assert pick(*files, "--base-url", other.url).code == 1
+        assert outcome.read_bytes() == stored
+        other.fault, refused = None, other.calls
+        assert pick(*files, "--base-url", other.url).json["calls"] == other.calls - refused == judge.calls
+
+
+def test_a_fallback_to_another_model_settles_nothing(pick, files, judge):
+    def fall_back(number, body, headers):
+        return completion(body | {"model": "gpt-3"}, deserved(body)) if number > 90 else None
+
+    judge.fault = fall_back
+    result = pick(*files)
+    assert (result.code, result.json["settled"]) == (1, False)
+    assert "gpt-3" in result.err
+    judge.fault = None
+    assert pick(*files).json["best"] == "late"
 
 
 def test_at_the_cap_it_says_who_leads_and_then_resumes(pick, files, judge):

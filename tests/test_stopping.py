@@ -17,7 +17,7 @@ def test_waves_grow_and_end_with_the_table(cases):
     ends = wave_ends(cases)
     assert ends[-1] == cases
     assert list(ends) == sorted(set(ends))
-    assert len(ends) < 45
+    assert len(ends) < 55
 
 
 def test_a_single_look_needs_the_usual_critical_value():
@@ -48,21 +48,13 @@ def test_the_whole_table_settles_it_exactly():
     rewards = np.random.default_rng(0).choice([-50.0, 0, 50], (1, 60)).repeat(3, axis=0)
     rewards[1, -1] += 25
     last = replay(rewards, wave_ends(60), within=0)[-1]
-    assert (last.cases, list(last.still_in), last.gaps[0].margin) == (60, [1], 0)
+    assert (last.cases, last.still_in, last.gaps[0].margin) == (60, (1,), 0)
 
 
 def test_nobody_is_dropped_in_the_middle_of_a_wave():
-    rewards, both = np.array([[100.0] * 16, [-100.0] * 16]), {0: 0.0, 1: 0.0}
+    rewards, both = np.array([[100.0] * 16, [-100.0] * 16]), (0, 1)
     assert look(rewards[:, :15], both, wave_ends(100), 2).still_in == both
-    assert look(rewards, both, wave_ends(100), 2).still_in == {0: 0.0}
-
-
-def test_what_a_leader_was_forgiven_counts_against_it():
-    level, waves = np.zeros((2, 200)), (200, 765)
-    near_tie = look(level, {0: 0.0, 1: 0.0}, waves, 2)
-    assert near_tie.still_in == {0: near_tie.gaps[1].high}
-    assert 0.5 < near_tie.gaps[1].high < 2
-    assert list(look(level, {0: 0.0, 1: 1.5}, waves, 2).still_in) == [0, 1]
+    assert look(rewards, both, wave_ends(100), 2).still_in == (0,)
 
 
 def test_it_keeps_its_promise_where_that_is_hardest():

@@ -12,6 +12,7 @@ from leaderboard.judging.options import UNNAMED
 from leaderboard.judging.picks.judge import judge_pick
 from leaderboard.judging.picks.plan import WITHIN, plan_pick_files
 from leaderboard.judging.picks.report import PickResult, pick_result
+from leaderboard.store.finding import find_run
 from leaderboard.store.records import Listing
 from leaderboard.store.store import Store
 
@@ -34,4 +35,4 @@ def pick(
 def compare(first: str, second: str) -> Comparison:
     """The first run's scores minus the second's. Each is a run's name, its id or the start of its id."""
     store = Store.current()
-    return compare_runs(store.find(first), store.find(second))
+    return compare_runs(find_run(store, first), find_run(store, second))

@@ -14,6 +14,7 @@ from leaderboard.boards.board import stored_boards
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.stats.intervals import Estimate
+from leaderboard.store.finding import find_run
 from leaderboard.store.store import Store
 
 _HEADER = ["", "Dual MAE", "Dual Consistency (%)", "Single MAE", "Single Consistency (%)", "Cases"]
@@ -30,8 +31,8 @@ def audit(
 ) -> None:
     """Measure a run’s judge against people, against another judge and by itself. Spends nothing."""
     store = Store.current()
-    audited = store.find(run)
-    other = None if against is None else store.find(against)
+    audited = find_run(store, run)
+    other = None if against is None else find_run(store, against)
     rated, notes = read_ratings(ratings, audited) if ratings else stored_ratings(Sheets(store, audited).all())
     listed = [one for board in stored_boards(store).values() for one in board.runs]
     report = audit_run(audited, rated, other, listed, notes)

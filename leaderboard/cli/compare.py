@@ -10,6 +10,7 @@ from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.errors import GateNotMet, InputError
+from leaderboard.store.finding import find_run
 from leaderboard.store.store import Store
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run’s name, its id or the start of its id.")]
@@ -25,7 +26,7 @@ def compare(
 ) -> None:
     """Show the first run’s scores minus the second’s, paired by case. Spends nothing."""
     store = Store.current()
-    runs = [store.find(name) for name in (first, second)]
+    runs = [find_run(store, name) for name in (first, second)]
     comparison = compare_runs(*runs)
     if as_json:
         print_json(comparison.as_json())

@@ -134,7 +134,7 @@ def score_winner(desk: Desk, user: str | None, pick_id: str, payment: Payment, c
 def _start(desk: Desk, user: str | None, plan: PickPlan, payment: Payment) -> None:
     # Which replies count depends on the server, so that comes before the forecast.
     usual = desk.usual_calls(plan.work.model, dataclasses.replace(plan.work.options, base_url=payment.base_url))
-    needed = bool(plan.with_calls(usual).forecast.most.pending)
+    needed = plan.with_calls(usual).forecast.most.needs_server
     funding = desk.funded(user, usual, payment, needed=needed)
     plan = plan.with_calls(funding.calls)
     plan.work.check_cap()

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 # Less than the 5% that a pick promises, because it is shared only among the rivals that are still in.
 RISK = 0.045
 FIRST_WAVE = 16
-GROWTH = 1.3
+GROWTH = 1.25
 _SMALLEST_WAVE = 6
 # Verdicts are often ties, so a few cases can agree by luck. The spread counts one more case that is this far off.
 _UNSEEN_GAP = 100.0
@@ -43,16 +43,12 @@ class Gap:
 
 @dataclass(frozen=True)
 class Look:
-    """Where the candidates stand after so many cases. They go by number, and `gaps` has those judged that far.
-
-    `still_in` gives, for each that goes on, how far a candidate that was dropped in its favour may be ahead of it.
-    That counts against it in turn, or else a chain of near ties could end far from the best.
-    """
+    """Where the candidates stand after so many cases. They go by number, and `gaps` has those judged that far."""
 
     cases: int
     leader: int
     gaps: Mapping[int, Gap]
-    still_in: Mapping[int, float]
+    still_in: tuple[int, ...]
 
 
 def wave_ends(cases: int, growth: float = GROWTH) -> tuple[int, ...]:
@@ -94,12 +90,12 @@ def _chance_of_passing(z: float, steps: Sequence[float]) -> float:
     return at_first + later
 
 
-def look(rewards: Floats, still_in: Mapping[int, float], waves: tuple[int, ...], within: float) -> Look:
-    """`rewards` has a row for each candidate that is still in, and a column for each case so far.
+def look(rewards: Floats, candidates: Sequence[int], waves: tuple[int, ...], within: float) -> Look:
+    """`rewards` has a row for each of the `candidates`, and a column for each case so far.
 
     Nobody is dropped in the middle of a wave, since the critical value allows only for the planned looks.
     """
-    candidates, seen = list(still_in), rewards.shape[1]
+    seen = rewards.shape[1]
     means = rewards.mean(axis=1)
     top = int(means.argmax())
     leader = candidates[top]
@@ -110,14 +106,9 @@ def look(rewards: Floats, still_in: Mapping[int, float], waves: tuple[int, ...],
     values = means - means[top]
     gaps = {one: Gap(float(values[row]), float(margins[row])) for row, one in enumerate(candidates)}
 
-    going_on = dict(still_in)
     if seen in waves:
-        for rival in candidates:
-            most_ahead = gaps[rival].high + still_in[rival]
-            if rival != leader and most_ahead <= within:
-                del going_on[rival]
-                going_on[leader] = max(going_on[leader], most_ahead)
-    return Look(seen, leader, gaps, going_on)
+        candidates = [one for one in candidates if one == leader or gaps[one].high > within]
+    return Look(seen, leader, gaps, tuple(candidates))
 
 
 def _standard_errors(differences: Floats, cases: int) -> Floats:
@@ -132,7 +123,7 @@ def _standard_errors(differences: Floats, cases: int) -> Floats:
 def replay(rewards: Floats, waves: tuple[int, ...], within: float) -> list[Look]:
     """A whole pick among candidates whose Reward on every case is known: a row each, the cases in order."""
     looks: list[Look] = []
-    still_in: Mapping[int, float] = dict.fromkeys(range(len(rewards)), 0.0)
+    still_in = tuple(range(len(rewards)))
     for end in waves:
         looks.append(look(rewards[list(still_in), :end], still_in, waves, within))
         still_in = looks[-1].still_in

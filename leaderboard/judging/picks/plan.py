@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from leaderboard.calls import CallOptions, Quote, Work, quote
+from leaderboard.calls import CallOptions, Quote, Work, known, quote
 from leaderboard.creation.prompts import Prompts, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import Table, load_table
@@ -16,7 +16,7 @@ from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.picks.race import Race, preference_entries
-from leaderboard.judging.plan import Owner, Plan, make_plan
+from leaderboard.judging.plan import Owner, Plan, judge_notes, make_plan
 from leaderboard.judging.requests import work_of
 from leaderboard.judging.submission import read_submission
 from leaderboard.stats import stopping
@@ -57,28 +57,32 @@ class PickPlan:
     prompts: Prompts
     entries: tuple[tuple[Entry, ...], ...]
     work: Work
+    judge_chosen: bool = True
 
     @cached_property
     def forecast(self) -> Forecast:
         info, work = self.info, self.work
-        own = work.shelf.read()
-        race, replies = Race(info, self.entries), own | work.borrowable(own, work.requests)
+        race, replies = Race(info, self.entries), known(work)
+        past: list[str] = []
         while not race.settled:
-            pending, _ = work.outstanding(replies, race.keys_up_to(race.wave_end))
+            keys = race.keys_up_to(race.wave_end)
+            pending, _ = work.outstanding(replies, keys)
             if pending or not race.advance(replies):
                 break
+            past += keys
         if race.settled:
-            nothing = quote(work, ())
-            return Forecast(nothing, nothing, nothing)
+            done = quote(work, past)
+            return Forecast(done, done, done)
         usual = stopping.likely_cases(len(race.still_in), info.waves, info.within, _LIKELY_SPACING, _LIKELY_SPREAD)
         # A pick that has come this far unsettled is expected to go on for the usual share of what is left.
         likely = race.judged + round(usual / info.cases * (info.cases - race.judged))
         ends = race.wave_end, max(likely, race.wave_end), info.cases
-        return Forecast(*(quote(work, race.keys_up_to(end)) for end in ends))
+        return Forecast(*(quote(work, past + race.keys_up_to(end)) for end in ends))
 
     @property
     def findings(self) -> list[str]:
-        found = [*self.info.warnings, *self.forecast.likely.notes]
+        about_judge = judge_notes(self.info.protocol, chosen=self.judge_chosen, paying=self.forecast.most.needs_server)
+        found = [*self.info.warnings, *about_judge, *self.forecast.likely.notes]
         if self.work.options.batch and self.forecast.most.pending:
             found.append(f"Each of up to {len(self.info.waves)} waves is a batch of its own, which can take 24 hours.")
         return found
@@ -156,7 +160,7 @@ def plan_pick(
         candidates=candidates,
         warnings=tuple(_warnings(sorted(candidates, key=lambda candidate: candidate.name), shared)),
     )
-    return _planned(store, info, prompts, entries, options.calls)
+    return dataclasses.replace(_planned(store, info, prompts, entries, options.calls), judge_chosen=bool(options.judge))
 
 
 def resume_pick_plan(store: Store, pick: StoredPick, options: CallOptions) -> PickPlan:

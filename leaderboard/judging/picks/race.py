@@ -2,11 +2,11 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from leaderboard.calls import Replies, usage
+from leaderboard.calls import Replies, Usage
 from leaderboard.creation import metrics
 from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import CaseResult, Metric
@@ -56,8 +56,8 @@ class Race:
         self._full_calls = len({call.key for entries in candidates for entry in entries for call in entry.calls})
 
     @property
-    def still_in(self) -> Mapping[int, float]:
-        return self.looks[-1].still_in if self.looks else dict.fromkeys(range(len(self.entries)), 0.0)
+    def still_in(self) -> tuple[int, ...]:
+        return self.looks[-1].still_in if self.looks else tuple(range(len(self.entries)))
 
     @property
     def settled(self) -> bool:
@@ -100,14 +100,14 @@ class Race:
             results.append(case_result(self.info.candidates[candidate], entry, found))
         return results
 
-    def outcome(self, replies: Replies, stopped: str | None) -> PickOutcome:
+    def outcome(self, replies: Replies, paid: Usage, stopped: str | None) -> PickOutcome:
         records = [record for kept in replies.values() for record in kept]
         return PickOutcome(
             looks=tuple(self.looks),
             rewards=tuple(metrics.score(results).reward for results in self._results.values()),
             calls=len(replies),
             full_calls=self._full_calls,
-            usage=usage(replies),
+            usage=paid,
             notes=(*server_notes(self.info.candidates[0], records), *self._unreadable_notes()),
             stopped=None if self.settled else stopped,
         )
