@@ -13,7 +13,9 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
+from leaderboard import llm
 from leaderboard.calls import CallOptions
+from leaderboard.creation.published import PAPER_JUDGE
 from leaderboard.creation.table import load_table
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting import ledger, listings, scoring
@@ -28,8 +30,9 @@ from leaderboard.store.records import Listing
 from leaderboard.store.replies import ReplyLog
 from leaderboard.web import guard
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, answers, until
-from tests.paths import TABLE
+from tests.paths import TABLE, VLMEVALKIT
 from tests.standins.hub import Hub, token
+from tests.standins.judge import completion, default_reply, error
 
 
 @pytest.fixture
@@ -411,3 +414,47 @@ def test_a_session_ends_when_it_is_closed_expires_or_is_crowded_out():
     crowd = [sessions.open("bob") for _ in range(21)]
     tickets = [closed, expired, kept, crowd[0], crowd[1], ""]
     assert list(map(sessions.user, tickets)) == [None, None, "ada", None, "bob", None]
+
+
+def test_importing_again_asks_before_it_renames(open_desk):
+    desk, files = Desk(dataclasses.replace(open_desk().policy, public=False)), list(VLMEVALKIT.glob("*_score.tsv"))
+    run = scoring.import_scores(desk, None, files, "Aurora", JUDGE, confirmed="")
+    with pytest.raises(Unconfirmed, match="will be renamed “Borealis”"):
+        scoring.import_scores(desk, None, files, "Borealis", JUDGE, confirmed="")
+    assert listed(desk) == {"Aurora": run}
+
+
+def test_a_scripts_resume_keeps_the_limit_unless_it_gives_another(open_desk, tmp_path):
+    desk, options = open_desk(judges="priced=0/100"), ScoreOptions(Listing("Mine"), calls=CallOptions(max_tokens=300))
+    run = ended(desk, scoring.submit(desk, "ada", answers(tmp_path), options, Payment(KEY, max_cost=0.08))).id
+    summary = ended(desk, scoring.resume(desk, "ada", run, Payment(KEY))).summary
+    assert 0.04 < summary.usage.cost <= 0.08
+    assert not summary.complete
+    with pytest.raises(InputError, match="Raise the limit"):
+        scoring.resume(desk, "ada", run, Payment(KEY, max_cost=0.04), confirmed="")
+    assert ended(desk, scoring.resume(desk, "ada", run, Payment(KEY, max_cost=0.2))).summary.complete
+
+
+def test_a_wrong_key_and_an_empty_answer_put_no_score_on_the_board(open_desk, submit, judge):
+    desk = Desk(dataclasses.replace(open_desk().policy, public=False))
+    judge.fault = lambda number, body, headers: error(401, "Incorrect key.")
+    run = ended(desk, submit(desk, None, first=" "))
+    assert run.summary.unanswered == 1
+    pages = view(desk, board=run.info.protocol.board) + view(desk, run=run.id) + view(desk, tab="runs")
+    assert "Mine" in pages
+    assert "−100.0" not in pages
+
+
+def test_the_submit_tab_gives_the_last_chance_only_while_the_papers_board_takes_runs(open_desk, monkeypatch):
+    monkeypatch.setattr(llm.Preset, "retired", lambda preset: False)
+    assert "last chance" not in view(open_desk(), tab="submit")
+    desk = open_desk(judges=PAPER_JUDGE)
+    assert "retires on 2027-01-14. Scoring now is the last chance" in view(desk, tab="submit")
+    monkeypatch.setattr(llm.Preset, "retired", lambda preset: True)
+    assert "last chance" not in view(desk, tab="submit")
+
+
+def test_a_runs_page_names_the_model_that_really_answered(open_desk, submit, judge):
+    judge.fault = lambda number, body, headers: completion(body | {"model": "behind-it"}, default_reply(body))
+    desk = open_desk(judges="deployment=1/1")
+    assert "behind-it, as the server reported" in view(desk, run=ended(desk, submit(desk, "ada")).id)

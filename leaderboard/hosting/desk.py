@@ -25,7 +25,8 @@ from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Owner
 from leaderboard.store.deleted import runs_made
 from leaderboard.store.fronts import board_states
-from leaderboard.store.picks import stored_picks
+from leaderboard.store.labellings import LabellingInfo, Labellings
+from leaderboard.store.picks import PickInfo, stored_picks
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.store import Run, Store
 from leaderboard.tables import number
@@ -226,5 +227,6 @@ class Desk:
 
     def _made_today(self, user: str) -> int:
         since = datetime.now(UTC) - timedelta(days=1)
-        picks = sum(pick.owner == user and pick.created > since for pick in stored_picks(self.store.home))
-        return runs_made(self.store, user, since) + picks
+        others: list[PickInfo | LabellingInfo] = [*stored_picks(self.store.home)]
+        others += [result.info for result in Labellings(self.store).all()]
+        return runs_made(self.store, user, since) + sum(one.owner == user and one.created > since for one in others)

@@ -23,25 +23,36 @@ from leaderboard.judging.importing import import_run
 from leaderboard.judging.judge import judge_run
 from leaderboard.judging.options import UNNAMED, ScoreOptions
 from leaderboard.judging.plan import Plan
-from leaderboard.judging.submission import read_submission
+from leaderboard.judging.submission import check_before_download, read_submission
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import RECORDED_JUDGE
-from leaderboard.store.records import Listing, Source
+from leaderboard.store.records import Listing, RunInfo, Source
 from leaderboard.store.writing import create
 
 
 def check(
-    desk: Desk, user: str | None, file: Path, options: ScoreOptions, on_progress: OnProgress = lambda step, share: None
+    desk: Desk,
+    user: str | None,
+    file: Path,
+    options: ScoreOptions,
+    on_progress: OnProgress = lambda step, share: None,
+    *,
+    in_page: bool = False,
 ) -> Plan:
-    """An upload's plan, still unnamed. The table is the host's, or the sample."""
+    """An upload's plan, still unnamed. The table is the host's, or the sample.
+
+    A file of scores is refused `in_page`, where importing it for free is on offer.
+    """
     owner = desk.owner(user)
     options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
 
     def make() -> Plan:
+        check_before_download(file, options, refuse_scored=in_page)
         table = desk.table(options.dataset == SAMPLE, on_progress)
-        return planning.make_plan(desk.store, read_submission(file, table, options), table, options, owner)
+        answers = read_submission(file, table, options, refuse_scored=in_page)
+        return planning.make_plan(desk.store, answers, table, options, owner)
 
-    plan = desk.uploads.once(owner, [file], options, make)
+    plan = desk.uploads.once(owner, [file], options, make, in_page)
     return _admissible(desk, plan.with_calls(options.calls))
 
 
@@ -69,7 +80,7 @@ def submit(
     """Start scoring, and return the run's id. `board` is the one that the visitor was shown, if any."""
     owner = desk.owner(user)
     desk.jobs.check_room(owner.name)
-    plan = named(check(desk, user, file, options), options.listing.name)
+    plan = named(check(desk, user, file, options, in_page=confirmed is not None), options.listing.name)
     if board and plan.info.protocol.board != board:
         raise InputError(f"The run would now join another board ({plan.info.protocol.words}). Check the file again.")
     confirm(on_storing(desk, plan.info), confirmed)
@@ -88,8 +99,12 @@ def import_scores(
             known = dict.fromkeys([*policy.offered_judges(), *(preset.model for preset in llm.presets())])
             raise Refused(f"That judge is not known here. Import scores from one of {', '.join(known)}.")
         desk.table(sample=False)
+
+    def ask(info: RunInfo) -> None:
+        confirm(on_storing(desk, info), confirmed)
+
     with desk.admitted(owner.name, new=True):
-        return import_run(desk.store, files, listing=Listing(name), judge=judge, owner=owner).id
+        return import_run(desk.store, files, listing=Listing(name), judge=judge, owner=owner, before=ask).id
 
 
 def resume_plan(desk: Desk, user: str | None, run_id: str, wanted: CallOptions | None = None) -> Plan:

@@ -1,10 +1,12 @@
 """The Submit tab: upload answers, see the findings and the cost, and start. Several files make a pick."""
 
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from leaderboard import llm
 from leaderboard.calls import EFFORTS, CallOptions
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.sources import OnProgress
@@ -16,6 +18,8 @@ from leaderboard.hosting.policy import Unconfirmed
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.picks.plan import PickPlan
 from leaderboard.judging.plan import Plan
+from leaderboard.judging.submission import AlreadyScored, SampleAnswers
+from leaderboard.store.protocol import PAPER_BOARD
 from leaderboard.store.records import Listing
 from leaderboard.tables import AmbiguousColumn
 from leaderboard.web.feature import Feature
@@ -49,6 +53,7 @@ class SubmitPanel:
                     )
                     self.prompts = gr.Radio([AUTO, OFFICIAL, BUILTIN], value=AUTO, label="Prompts", visible=local)
                 self.findings = html(_findings(None))
+                self.use_sample = gr.Button("Use the sample’s questions", visible=False)
             with gr.Column(min_width=320):
                 html("<h2>2. Name, judge and key</h2>")
                 self.name = gr.Textbox(label="Model name", max_lines=1)
@@ -79,17 +84,18 @@ class SubmitPanel:
             *(self.prompts, self.name, self.within, self.judge, self.paying.base_url, self.paying.max_cost),
             *(self.effort, self.max_tokens, self.reuse, self.fresh),
         ]
-        shown: list[Any] = [self.findings, self.column, self.outcome, self.start, self.board, self.confirmed]
+        shown = list(self._blank())
         gr.on(None, self._judges, None, self.judge, show_progress="hidden", **PRIVATE)
         self.files.change(
             _fields_for, self.files, [self.column, self.name, self.within], show_progress="hidden", **PRIVATE
         )
+        self.use_sample.click(None, None, self.sample, js="() => true", api_visibility="private")
         # One listener for all fields, so that an older check cannot end after a newer one.
         gr.on(
             [field.change for field in fields],
             self._check,
             set(fields),
-            shown,
+            [*shown, self.column, self.importing.section, self.importing.files],
             show_progress="minimal",
             show_progress_on=self.findings,
             trigger_mode="always_last",
@@ -138,18 +144,26 @@ class SubmitPanel:
             plan = self._plan(values, signed_in(request.request), lambda step, share: progress(share, step))
             shown |= {self.findings: _findings(plan), self.board: plan.info.protocol.board}
         except Exception as error:
-            if isinstance(error, AmbiguousColumn):
-                shown[self.column] = gr.update(choices=list(error.candidates), visible=True)
-            return shown | {self.findings: problem(self._desk, error)}
+            return shown | {self.findings: problem(self._desk, error)} | self._way_out(error, values)
         if isinstance(plan, PickPlan):
             return shown | {self.start: gr.update(value="Start picking", interactive=True)}
         return shown | self._naming(plan, values[self.name] or "")
+
+    def _way_out(self, error: Exception, values: Values) -> Values:
+        """Bring into view the control that the error's next step needs."""
+        if isinstance(error, AmbiguousColumn):
+            return {self.column: gr.update(choices=list(error.candidates), visible=True)}
+        if isinstance(error, SampleAnswers):
+            return {self.use_sample: gr.update(visible=True)}
+        if isinstance(error, AlreadyScored):
+            return {self.importing.section: gr.update(open=True), self.importing.files: values[self.files]}
+        return {}
 
     def _plan(self, values: Values, user: str | None, on_progress: OnProgress) -> Plan | PickPlan:
         files, options = list(map(Path, values[self.files])), self._options(values)
         if len(files) > 1:
             return picks.check_pick(self._desk, user, files, options, values[self.within] or "", on_progress)
-        return scoring.check(self._desk, user, files[0], options, on_progress)
+        return scoring.check(self._desk, user, files[0], options, on_progress, in_page=True)
 
     def _naming(self, plan: Plan, name: str) -> Values:
         """What starting under this name would replace, next to the button that does it."""
@@ -170,6 +184,7 @@ class SubmitPanel:
     def _blank(self) -> Values:
         return {
             self.findings: _findings(None),
+            self.use_sample: gr.update(visible=False),
             self.outcome: "",
             self.start: gr.update(value=_START, interactive=False),
             self.board: "",
@@ -212,11 +227,18 @@ def _findings(plan: Plan | PickPlan | None) -> str:
     return render("findings.html", plan=plan, picking=isinstance(plan, PickPlan))
 
 
+def _paper_closes(desk: Desk) -> date | None:
+    """When the paper's judge retires, while a run made here can still join its board."""
+    paper = llm.presets()[0]
+    on_offer = not desk.policy.public or (paper.model in desk.judges() and not desk.boards()[PAPER_BOARD].closed)
+    return paper.retires if on_offer and not paper.retired() else None
+
+
 def _view(visit: Visit) -> Page:
     may_submit = not visit.desk.policy.public or visit.user is not None
     return Page(
         "Submit",
-        render("submit.html", visit=visit),
+        render("submit.html", visit=visit, last_day=_paper_closes(visit.desk)),
         panel="submit" if may_submit else "",
         description="Upload a model’s answers to Creation-MMBench, see what judging them would cost, and score them.",
     )

@@ -1,13 +1,16 @@
-"""In Chromium, on one's own machine: the page never spends, renames or replaces by surprise."""
+"""In Chromium, on one's own machine: the page points the right way, and never spends or replaces by surprise."""
 
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from leaderboard.boards.board import stored_boards
+from leaderboard.creation.table import SAMPLE_FOLDER
 from leaderboard.store.store import Store
 from tests.hosted import CALLS, HOST_KEY, KEY, answers, holding, hosting, until
+from tests.paths import VLMEVALKIT
 from tests.standins.judge import StandIn, error
 
 
@@ -144,3 +147,28 @@ def test_a_run_keeps_its_server_key_and_limit_and_asks_before_another(page, app)
     assert HOST_KEY not in app.keys
     button(page, "Go ahead").click()
     until(lambda: HOST_KEY in app.keys)
+
+
+def test_a_refused_file_is_shown_the_control_that_it_needs(page, app, tmp_path):
+    def only(file):
+        page.goto(f"{app.url}/?tab=submit")
+        page.locator("#answers-file input[type=file]").set_input_files(file)
+
+    only(SAMPLE_FOLDER / "careful.jsonl")
+    expect(page.get_by_text("holds answers to the sample’s questions")).to_be_visible()
+    button(page, "Use the sample’s questions").click()
+    expect(page.get_by_text("Sample: judged by priced")).to_be_visible()
+
+    pd.DataFrame({"index": range(12), "prediction": "The same."}).to_parquet(tmp_path / "same.parquet")
+    only(tmp_path / "same.parquet")
+    expect(page.get_by_role("alert").filter(has_text="Allow the same answer")).not_to_contain_text("--")
+    button(page, "Options ▼").click()
+    page.get_by_label("Allow the same answer for most cases").check()
+    expect(page.get_by_text(f"{CALLS} to make")).to_be_visible()
+
+    only(next(path for path in VLMEVALKIT.glob("*_score.tsv") if "rev" not in path.name))
+    expect(page.get_by_text("importing it is free")).to_be_visible()
+    expect(button(page, "Start scoring")).to_be_disabled()
+    page.get_by_label("Name of the imported model").fill("Imported")
+    button(page, "Import as self-reported").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("self-reported")
