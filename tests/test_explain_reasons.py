@@ -4,19 +4,22 @@ import re
 from collections import defaultdict
 
 import pytest
+from playwright.sync_api import expect
 
 import leaderboard
 from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
+from leaderboard.llm import Price
 from leaderboard.store.finding import find_run
 from leaderboard.store.reasons import job_name
 from leaderboard.store.store import Store
 from leaderboard.web.reasons import FEATURE
 from leaderboard.web.site import Site
+from tests.browser import serving
 from tests.explained import judged, show, table_of
-from tests.hosted import KEY, until
+from tests.hosted import KEY, holding, until
 from tests.paths import ANSWERS
 from tests.standins.judge import default_reply, error, images_of, text_of
 
@@ -57,7 +60,11 @@ def test_tags_count_only_with_a_true_quotation_about_the_model(cli, judge, run):
         "missed_a_requirement": (1, -2 * step),
     }
     assert found["too_shallow"]["categories"]["PFW"] == {"cases": 2, "points": -3 * step}
-    assert found["too_shallow"]["quotations"][1] == {"case": 1, "text": "It lacks the detail that case 1 asks for."}
+    assert found["too_shallow"]["quotations"][1] == {
+        "case": 1,
+        "text": "It lacks the detail that case 1 asks for.",
+        "model_side": "A",
+    }
     assert (reasons["untagged"], reasons["untagged_share"]) == ({"cases": 1, "points": -2 * step}, 20)
     parts = [*found.values(), reasons["untagged"], reasons["unanswered"]]
     assert sum(part["points"] for part in parts) == result.json["lost"]["points"]
@@ -179,3 +186,45 @@ def test_on_a_public_server_the_owner_pays_with_their_own_key(judge, home, monke
     assert keys == [f"Bearer {KEY}"] * 5
     assert "Model-labelled (gpt-6-luna)" in show(site, address)
     assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_in_the_page_it_keeps_its_server_and_limit(judge, run, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    desk = Desk(Policy(judges={"mine": Price(1000, 0)}))
+    fields = defaultdict(str, run=run.id, tagger="mine", base_url=judge.url, max_cost="2.5")
+    FEATURE.actions["reasons"](desk, None, fields)
+    until(lambda: not desk.jobs.get(job_name(run.id)))
+    assert 0 < judge.calls < 5
+    assert "Read the rest" in show(Site(desk), f"?tab=explain&run={run.id}")
+    form = show(Site(desk), f"?tab=reasons&run={run.id}")
+    assert all(words in form for words in (f'value="{judge.url}"', 'value="2.5"', f"{5 - judge.calls} to make"))
+    with pytest.raises(LeaderboardError, match="would now go to"):
+        FEATURE.actions["reasons"](desk, None, fields | {"base_url": judge.url + "/other"})
+    FEATURE.actions["reasons"](desk, None, fields | {"base_url": "", "max_cost": ""})
+    until(lambda: not desk.jobs.get(job_name(run.id)))
+    assert (judge.calls, leaderboard.explain(run.id).reasons.unread.cases) == (5, 0)
+
+
+def test_in_a_browser(judge, run, page):
+    """Pays for reasons, follows a bar to its cases, and steps through those on a phone."""
+    with serving() as app:
+        page.goto(f"{app.url}/?run={run.id}")
+        page.locator("#show-explain").click()
+        page.get_by_role("link", name="Estimate the cost").click()
+        with holding(judge):
+            page.get_by_role("button", name="Tag the lost cases").click()
+            expect(page.get_by_role("heading", name="Tagging the lost cases")).to_be_visible()
+            page.get_by_role("button", name="Cancel").click()
+            expect(page.get_by_role("heading", name="Cancelling")).to_be_visible()
+        expect(page.get_by_text("Model-labelled (gpt-6-luna)")).to_be_visible()
+
+        page.locator(".chart").nth(1).locator(".point").first.click(force=True)
+        expect(page.get_by_label("Task")).to_have_value("teaching_plan")
+        page.set_viewport_size({"width": 390, "height": 700})
+        page.get_by_role("link", name="Raw").click()
+        expect(page.locator("pre.raw").first).to_be_visible()
+        page.get_by_role("heading", name="The judge’s reasoning").scroll_into_view_if_needed()
+        page.keyboard.press("ArrowRight")
+        expect(page.get_by_text("2 of 4")).to_be_in_viewport()
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.get_by_label("Task").evaluate("select => select.getBoundingClientRect().right") <= 390

@@ -38,6 +38,7 @@ class Contents:
     question_lengths: Spread
     baseline_lengths: Spread
     images: Spread
+    distinct_images: int
     roles: Counter[str]
     with_ground_truth: int
 
@@ -56,6 +57,7 @@ def contents(cases: Sequence[Case], roles: Mapping[int, str]) -> Contents:
         question_lengths=spread([count_tokens(case.question) for case in cases]),
         baseline_lengths=spread([count_tokens(case.baseline) for case in cases]),
         images=spread([len(case.images) for case in cases]),
+        distinct_images=len({image for case in cases for image in case.images}),
         roles=Counter(filter(None, (_role(roles.get(case.index, ""), case.question) for case in cases))),
         with_ground_truth=sum(bool(case.ground_truth) for case in cases),
     )

@@ -43,10 +43,14 @@ class Tag:
 
 @dataclass(frozen=True)
 class TaggedCase:
-    """A lost case that the model has read. Its tags hold only while the case keeps these `verdicts`."""
+    """A lost case that the model has read. Its tags hold only while the case keeps these `verdicts`.
+
+    The quotations call the run's answer `model_side`: A or B.
+    """
 
     index: int
     verdicts: tuple[int | None, ...]
+    model_side: str
     tags: tuple[Tag, ...]
 
 

@@ -25,7 +25,7 @@ def view(visit: Visit) -> Page:
     shared = {"visit": visit, "run": run, "owns": owns, "section": "explain"}
     if owns and (job := desk.jobs.get(job_name(run.id))):
         link.text("tagger")
-        html = render("reasons_progress.html", **shared, job=job, place=desk.jobs.place(job))
+        html = render("reasons_progress.html", **shared, job=job)
         return Page(f"Tagging {run.info.name}", html, poll=_POLL_SECONDS)
     known = {tagging.model: tagging for tagging in taggings(run)}
     explanation = explain_run(run, known.get(link.choice("tagger", known, next(iter(known), ""))))

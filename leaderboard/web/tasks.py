@@ -40,15 +40,19 @@ def view(visit: Visit) -> Page:
     board = asked if asked and asked.runs else next(fitting, None)
     tasks = _tasks(table)
     loader = server_table(desk)
+    own = loader.get(desk)
+    boards = {name: one.protocol.words for name, one in known.items() if one.runs}
+    if not board or (own and not any(same_table(known[name].protocol.table, own.id) for name in boards)):
+        boards = {"": "None: the cases alone"} | boards
     shared = {
         "visit": visit,
         "table": table,
         "board": board,
-        "boards": {name: one.protocol.words for name, one in known.items() if one.runs},
+        "boards": boards,
         "tasks": tasks,
         "category_name": category_name,
         "loader": loader,
-        "lacks_table": loader.get(desk) is None and table.id.kind is TableKind.SAMPLE,
+        "lacks_table": own is None and table.id.kind is TableKind.SAMPLE,
     }
     poll = _POLL_SECONDS if loader.busy else None
     task = link.choice("task", [task for group in tasks.values() for task in group])

@@ -27,8 +27,11 @@ Tags = Mapping[int, tuple[Tag, ...]]
 
 @dataclass(frozen=True)
 class Quotation:
+    """The judge's words, which call the model's answer `model_side`: A or B."""
+
     case: int
     text: str
+    model_side: str
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ def has_reason(case: CaseResult, tags: Tags, reason: str) -> bool:
 
 def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
     points, tags = Points(cases), current_tags(tagging, cases)
+    sides = {case.index: case.model_side for case in tagging.cases}
     lost = sorted(filter(is_lost, cases), key=worst_first)
 
     def shared(group: Sequence[CaseResult]) -> Portion:
@@ -123,7 +127,7 @@ def count_reasons(tagging: Tagging, cases: Sequence[CaseResult]) -> Reasons:
         quoted = [(case, tag.quotation) for case in lost for tag in tags.get(case.index, ()) if tag.reason is reason]
         having = [case for case, _ in quoted]
         categories = {category: shared(group) for category, group in by_category(having).items()}
-        quotations = tuple(Quotation(case.index, text) for case, text in quoted[:_QUOTATIONS])
+        quotations = tuple(Quotation(case.index, text, sides[case.index]) for case, text in quoted[:_QUOTATIONS])
         rows.append(ReasonPoints(reason, len(having), shared(having).points, categories, quotations))
     untagged = [case for case in lost if has_reason(case, tags, UNTAGGED)]
     unread = [case for case in lost if has_reason(case, tags, UNREAD)]

@@ -114,7 +114,9 @@ def _reasons(reasons: Reasons, categories: Sequence[str]) -> Passage:
     rest = {"Could not be tagged": reasons.untagged, "Not read yet": reasons.unread, "Unanswered": reasons.unanswered}
     table += [[name, *_cells(part), *[""] * len(categories)] for name, part in rest.items() if part.cases]
     quotations = [
-        f"{one.reason.words.capitalize()}, case {one.quotations[0].case}: “{one.quotations[0].text}”" for one in found
+        f"{one.reason.words.capitalize()}, case {first.case} (the model is {first.model_side}): “{first.text}”"
+        for one in found
+        for first in one.quotations[:1]
     ]
     return Passage(f"Why the judge said it lost, model-labelled ({reasons.model})", table, quotations, reasons.note)
 

@@ -32,7 +32,7 @@ def findings(explanation: Explanation) -> list[Finding]:
     if explanation.reward is None:
         return [Finding("No case has a verdict yet, so there is nothing to explain.")]
     if not explanation.lost.cases:
-        name, reward = explanation.name, signed(explanation.reward)
+        name, reward = explanation.name, _signed(explanation.reward)
         return [Finding(f"{name} lost none of its {counted(explanation.cases)}, and its Reward is {reward}.")]
     found = [_balance(explanation), _places(explanation), _trait(explanation)]
     if why := _reason(explanation) or _facts(explanation):
@@ -40,11 +40,16 @@ def findings(explanation: Explanation) -> list[Finding]:
     return found
 
 
+def _signed(value: float | None) -> str:
+    """With a real minus sign, at which a line does not break."""
+    return signed(value).replace("-", "−")
+
+
 def _balance(explanation: Explanation) -> Finding:
     lost, won = explanation.lost, explanation.won
     return Finding(
-        f"{explanation.name} has a Reward of {signed(explanation.reward)}: of {counted(explanation.cases)} it lost "
-        f"{lost.cases:,} ({signed(lost.points)} points) and won {won.cases:,} ({signed(won.points)}).",
+        f"{explanation.name} has a Reward of {_signed(explanation.reward)}: of {counted(explanation.cases)} it lost "
+        f"{lost.cases:,} ({_signed(lost.points)} points) and won {won.cases:,} ({_signed(won.points)}).",
         {"verdict": "lost"},
     )
 
@@ -52,13 +57,15 @@ def _balance(explanation: Explanation) -> Finding:
 def _places(explanation: Explanation) -> Finding:
     category = next(one for one in explanation.categories if one.reward is not None)
     verb = "costs most" if category.points < 0 else "gains least"
-    start = f"{category_name(category.category)} {verb} ({signed(category.points)} points)"
+    start = (
+        f"{category_name(category.category)} {verb} ({_signed(category.points)} points from {counted(category.cases)})"
+    )
     weak = [task for task in explanation.tasks if task.weak]
     if not weak:
         return Finding(
             f"{start}, and no task is weaker than the rest by more than chance.", {"category": category.category}
         )
-    named = [f"{task_name(task.task)} (Reward {signed(task.reward)})" for task in weak[:_TASKS_NAMED]]
+    named = [f"{task_name(task.task)} (Reward {_signed(task.reward)})" for task in weak[:_TASKS_NAMED]]
     if len(weak) > _TASKS_NAMED:
         named.append(f"{len(weak) - _TASKS_NAMED} more")
     many = "one task is" if len(weak) == 1 else f"{len(weak)} tasks are"
@@ -74,8 +81,8 @@ def _trait(explanation: Explanation) -> Finding:
     caution = "though they need not be the cause" if first.clear else "though that could be chance"
     return Finding(
         f"{_SUBJECTS[first.trait]} go most with losing, {caution}: {counted(first.cases)} "
-        f"({signed(first.points)} points) with a Reward of {signed(first.reward)}, against "
-        f"{signed(first.others_reward)} for the rest.",
+        f"({_signed(first.points)} points) with a Reward of {_signed(first.reward)}, against "
+        f"{_signed(first.others_reward)} for the rest.",
         {"trait": first.trait},
     )
 
@@ -86,7 +93,7 @@ def _reason(explanation: Explanation) -> Finding | None:
         return None
     return Finding(
         f"The judge’s costliest complaint, model-labelled, is “{first.reason.words}”: {first.cases:,} of the "
-        f"{counted(reasons.read, 'lost case')} that were read ({signed(first.points)} points).",
+        f"{counted(reasons.read, 'lost case')} that were read ({_signed(first.points)} points).",
         {"reason": first.reason, "tagger": reasons.model},
     )
 
@@ -96,7 +103,7 @@ def _facts(explanation: Explanation) -> Finding | None:
     if not low.cases and not sound.cases:
         return None
     return Finding(
-        f"Of the lost cases, {low.cases:,} had low factuality ({signed(low.points)} points), and {sound.cases:,} had "
-        f"sound facts but weaker writing ({signed(sound.points)}).",
+        f"Of the lost cases, {low.cases:,} had low factuality ({_signed(low.points)} points), and {sound.cases:,} had "
+        f"sound facts but weaker writing ({_signed(sound.points)}).",
         {"verdict": "lost"},
     )

@@ -83,7 +83,7 @@ class Loss:
             reason = Reason(re.sub("[ -]", "_", name.lower()).replace("ized", "ised"))
             if found := quoted_sentences(self.reasoning, quotation.strip(" \r*\"“”'"), self.loser):
                 tags.setdefault(reason, Tag(reason, found))
-        return TaggedCase(self.case.index, self.case.verdicts, tuple(tags.values())[:_MOST_TAGS])
+        return TaggedCase(self.case.index, self.case.verdicts, self.loser, tuple(tags.values())[:_MOST_TAGS])
 
 
 @dataclass(frozen=True)
