@@ -2,10 +2,12 @@ import csv
 import gzip
 import io
 import json
+import sys
 import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -303,6 +305,8 @@ REFUSALS = {
     "spans more than 2,000,000 cells": repacked('<row><c r="A1"><v>1</v></c><c r="ZZ99999"><v>1</v></c></row>'),
     "unpacks to more": repacked('<row><c t="s"><v>0</v></c></row>' * 9000, f"<si><t>{'x' * 30_000}</t></si>"),
 }
+HUGE_TEXT = f"<si><t>{'x' * 10_000_000}</t></si>"
+REFUSALS["workbook is damaged"] = repacked('<row><c t="s"><v>-1</v></c></row>' * 600, HUGE_TEXT)
 
 
 @pytest.mark.parametrize("cause", REFUSALS)
@@ -310,6 +314,28 @@ def test_refusals_name_the_file_and_the_cause(read, cause):
     with pytest.raises(InputError, match=r"^upload\.dat: ") as caught:
         read(REFUSALS[cause])
     assert cause in str(caught.value)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+def test_a_workbook_that_misleads_the_survey_meets_the_cap_on_memory(read):
+    # The survey counts the texts of both parts in one list, so it takes text 0 for a short one.
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as new:
+        new.writestr("xl/more_sharedStrings.xml", "<sst><si><t>x</t></si></sst>")
+        with zipfile.ZipFile(io.BytesIO(repacked('<row><c t="s"><v>0</v></c></row>' * 200, HUGE_TEXT))) as old:
+            for name in old.namelist():
+                new.writestr(name, old.read(name))
+    with pytest.raises(InputError, match="more than 800 MB of memory"):
+        read(content.getvalue())
+
+
+def test_a_small_parquet_file_cannot_swell(read):
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 600, ["x" * 1_000_000])
+    content = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table({"id": range(600), "output": texts}), content, compression="zstd")
+    assert len(content.getvalue()) < 10_000
+    with pytest.raises(InputError, match="more than 100 MB of text"):
+        read(content.getvalue())
 
 
 def test_a_missing_or_oversized_file_is_refused(tmp_path):
