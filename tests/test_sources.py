@@ -1,4 +1,8 @@
 import hashlib
+import re
+import shutil
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +11,7 @@ from leaderboard.creation import sources
 from leaderboard.creation.table import TableKind, load_table
 from leaderboard.errors import InputError
 from tests.standins.downloads import Downloads, refusing
-from tests.table_files import ROWS, parquet, row, tsv
+from tests.table_files import ROWS, b64, parquet, picture, row, tsv
 
 NAME = "Creation_MMBench.tsv"
 ORIGIN = f"/VLMEval/{NAME}"
@@ -147,11 +151,47 @@ def test_the_hubs_copy_stands_in_and_then_needs_no_network(server, copy, tmp_pat
     assert load_table() == table
 
 
-def test_a_hub_copy_that_lacks_baselines_is_not_official(server):
-    server.hub["data/test.parquet"] = parquet([*ROWS[:2], row(2, reference_answer_by_gpt4o=None)])
-    table = load_table()
-    assert (table.id.kind, table.left_out) == (TableKind.CUSTOM, (2,))
-    assert "case 2 is left out" in table.warnings[1]
+def test_a_hub_copy_that_lacks_baselines_is_official_and_is_completed_later(server, monkeypatch):
+    other_image = row(1, image=b64(picture("lime", kind="PNG")))
+    server.hub["data/test.parquet"] = parquet([ROWS[0], other_image, row(2, reference_answer_by_gpt4o=None)])
+    first = load_table()
+    assert (first.id.kind, first.id.size, first.left_out) == (TableKind.OFFICIAL, 2, (2,))
+    assert "case 2 is left out" in first.warnings[0]
+    assert "tried again for the missing baselines (it answered HTTP 404)" in first.warnings[1]
+
+    server.files[ORIGIN] = CONTENT
+    assert (load_table(), len(starts(server))) == (first, 1)
+    monkeypatch.setattr(sources, "_RETRY_SECONDS", 0)
+    assert (load_table(may_download=False), len(starts(server))) == (first, 1)
+    whole = load_table()
+    assert (whole.id.kind, whole.id.size, whole.left_out, whole.warnings) == (TableKind.OFFICIAL, 3, (), ())
+    # The same cases make the same requests, so nothing is paid for twice.
+    assert whole.cases[:2] == first.cases
+    monkeypatch.setenv("LEADERBOARD_OFFLINE", "1")
+    assert load_table() == whole
+
+
+def test_a_hub_copy_that_lacks_rows_is_not_official(server):
+    server.hub["data/test.parquet"] = parquet(ROWS[:2])
+    assert load_table().id.kind is TableKind.CUSTOM
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="it takes openssl to make a certificate")
+def test_a_certificate_failure_is_named_with_the_way_round_it(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    secure = Downloads()
+    secure.socket, secure.files[ORIGIN] = context.wrap_socket(secure.socket, server_side=True), CONTENT
+    monkeypatch.setattr(sources, "OFFICIAL_URL", secure.url.replace("http", "https") + ORIGIN)
+    with secure:
+        with pytest.raises(InputError, match=r"OpenCompass: its certificate could not.*SSL_CERT_FILE") as refusal:
+            load_table()
+        assert not re.search("--|_", refusal.value.for_page(public=True))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert load_table().id.kind is TableKind.OFFICIAL
 
 
 @pytest.mark.parametrize(

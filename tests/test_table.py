@@ -1,6 +1,7 @@
 import dataclasses
 import hashlib
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -273,6 +274,26 @@ def test_a_table_is_prepared_once_and_again_if_anything_is_lost_or_changed(tmp_p
 
     path.write_bytes(tsv(ROWS[:2]))
     assert load_table(path).id.size == 2
+
+
+def test_the_samples_images_come_back_after_the_cache_is_cleared(home):
+    [name] = load_table("sample").cases[0].images
+    before = images.prepared(name).read_bytes()
+    shutil.rmtree(home / "cache")
+    assert images.prepared(name).read_bytes() == before
+
+
+def test_roles_are_kept_beside_the_cases(load):
+    table = load([row(0, role="A poet"), row(1, role="nan")])
+    assert (table.roles, table.id.digest) == ({0: "A poet"}, load([row(0), row(1)]).id.digest)
+
+
+def test_a_table_too_large_to_upload_may_have_a_title(load, monkeypatch):
+    clean = load(ROWS)
+    monkeypatch.setattr("leaderboard.tables.streaming.MAX_UPLOAD_BYTES", 100)
+    assert load(b"My cases\n\n" + tsv()).cases == clean.cases
+    with pytest.raises(InputError, match="does not begin with a header"):
+        load(tsv().decode().encode("utf-16"))
 
 
 def test_the_official_table_is_known_by_its_checksum_and_kept_to_the_letter(load, monkeypatch):

@@ -1,7 +1,9 @@
 """A case's images on disk, named by the digest of the original's bytes."""
 
+import contextlib
 import hashlib
 import io
+from functools import cache
 from pathlib import Path
 
 from leaderboard import settings
@@ -13,8 +15,12 @@ _QUALITY = 80  # VLMEvalKit sends 75.
 
 
 def prepared(digest: str) -> Path:
-    """The reduced JPEG that a judge is sent."""
-    return settings.cache() / "images" / f"{digest}.jpg"
+    """The reduced JPEG that a judge is sent. One of the sample's is made again if the cache has lost it."""
+    path = settings.cache() / "images" / f"{digest}.jpg"
+    if (original := _bundled().get(digest)) and not path.exists():
+        with contextlib.suppress(OSError):
+            write_atomic(path, _jpeg(original.read_bytes(), IMAGE_SIZE))
+    return path
 
 
 def full_size(digest: str) -> Path:
@@ -24,12 +30,21 @@ def full_size(digest: str) -> Path:
 
 def prepare(original: bytes, *, keep_full_size: bool) -> str:
     """Store an image unless it is there already, and return its digest. Raises ValueError if it is no image."""
-    digest = hashlib.sha256(original).hexdigest()[:32]
+    digest = _digest(original)
     if not prepared(digest).exists():
         write_atomic(prepared(digest), _jpeg(original, IMAGE_SIZE))
     if keep_full_size and not full_size(digest).exists():
         write_atomic(full_size(digest), _jpeg(original, None))
     return digest
+
+
+def _digest(original: bytes) -> str:
+    return hashlib.sha256(original).hexdigest()[:32]
+
+
+@cache
+def _bundled() -> dict[str, Path]:
+    return {_digest(path.read_bytes()): path for path in (settings.DATA / "sample" / "images").iterdir()}
 
 
 def _jpeg(original: bytes, longest: int | None) -> bytes:

@@ -14,7 +14,7 @@ from typing import Any
 from leaderboard import settings
 from leaderboard.creation import sources
 from leaderboard.creation.cases import Case
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest
 
 OFFICIAL = "official"
@@ -82,8 +82,13 @@ def load_prompts(choice: str | Path = AUTO) -> Prompts:
         if choice == AUTO:
             return load_prompts(BUILTIN)
         raise InputError(
-            f"The official prompts could not be fetched from GitHub: {error}. Install VLMEvalKit, pass the path of "
-            "its vlmeval/dataset/creation.py as --prompts, or pass --prompts builtin."
+            f"The official prompts could not be fetched from GitHub: {error}.",
+            Remedy(
+                "Install VLMEvalKit, pass the path of its vlmeval/dataset/creation.py as --prompts, or pass "
+                "--prompts builtin.",
+                "Install VLMEvalKit, or choose the built-in prompts under Options.",
+                "Try again later.",
+            ),
         ) from error
 
 

@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import json
 import re
+import ssl
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leaderboard import settings
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import InputError, LeaderboardError, Remedy
 from leaderboard.files import digest, write_atomic
 
 if TYPE_CHECKING:
@@ -24,12 +26,21 @@ HUB_DATASET = "opencompass/Creation-MMBench"
 _IDLE_ATTEMPTS = 2
 _CONNECT_SECONDS = 4
 _SILENT_SECONDS = 15
+_RETRY_SECONDS = 3600
 
 OnProgress = Callable[[str, float | None], None]
 
 
 class DownloadError(LeaderboardError):
     """One source failed. The message is a clause, for a sentence that lists all that were tried."""
+
+
+class CertificateError(DownloadError):
+    """Verification stays on: a table from an unknown sender would decide every score."""
+
+
+# When and how OpenCompass last failed in this process, for each cache folder.
+_origin_failures: dict[Path, tuple[float, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -58,37 +69,66 @@ def given(path: Path) -> TableFiles:
 
 def at_hand() -> TableFiles | None:
     """The official table if it needs no download."""
-    for folder in (settings.path("LMUData"), Path("~/LMUData").expanduser(), _downloads()):
+    for folder in (settings.path("LMUData"), Path("~/LMUData").expanduser()):
         if folder and (folder / FILE_NAME).is_file():
             return TableFiles((folder / FILE_NAME,))
-    try:
+    # Once used, the Hub's copy comes first. Its images are encoded otherwise, so a change would pay for calls again.
+    with contextlib.suppress(OSError, ValueError):
         files = tuple(_downloads() / name for name in json.loads((_downloads() / "hub.json").read_bytes()))
-    except (OSError, ValueError):
-        return None
-    return TableFiles(files, from_authors=True) if files and all(file.is_file() for file in files) else None
+        if files and all(file.is_file() for file in files):
+            return TableFiles(files, from_authors=True)
+    return _downloaded_origin()
 
 
 def official(on_progress: OnProgress) -> TableFiles:
     if source := at_hand():
         return source
-    failures = []
+    failures: dict[str, DownloadError] = {}
     for name, fetch in (("OpenCompass", _from_opencompass), ("the Hugging Face Hub", _from_hub)):
         try:
             return fetch(on_progress)
         except DownloadError as error:
-            failures.append(f"{name}: {error}")
+            failures[name] = error
+    first = "Try again, which continues the download"
+    if any(isinstance(error, CertificateError) for error in failures.values()):
+        first = "Behind a proxy that signs certificates, set SSL_CERT_FILE to its authority’s file"
+    otherwise = f"{first}, or download {OFFICIAL_URL} yourself, which is known by its checksum, and name it with"
     raise InputError(
-        f"The Creation-MMBench table could not be downloaded ({'; '.join(failures)}). Try again, which continues "
-        f"the download, or get {FILE_NAME} yourself and name it with --dataset or LEADERBOARD_DATASET."
+        "The Creation-MMBench table could not be downloaded "
+        f"({'; '.join(f'{name}: {error}' for name, error in failures.items())}).",
+        Remedy(
+            f"{otherwise} --dataset or LEADERBOARD_DATASET.",
+            f"{otherwise} LEADERBOARD_DATASET when you start the page.",
+            "Try again later, or tell whoever runs this page.",
+        ),
     )
+
+
+def origin(on_progress: OnProgress, *, may_download: bool) -> TableFiles:
+    """OpenCompass's table. A process tries it at most once an hour, so that a dead host does not slow every check."""
+    if source := _downloaded_origin():
+        return source
+    failed_at, failure = _origin_failures.get(_downloads(), (None, "it was not asked"))
+    if not may_download or (failed_at is not None and time.monotonic() - failed_at < _RETRY_SECONDS):
+        raise DownloadError(failure)
+    return _from_opencompass(on_progress)
 
 
 def _downloads() -> Path:
     return settings.cache() / "downloads"
 
 
+def _downloaded_origin() -> TableFiles | None:
+    path = _downloads() / FILE_NAME
+    return TableFiles((path,)) if path.is_file() else None
+
+
 def _from_opencompass(on_progress: OnProgress) -> TableFiles:
-    return TableFiles((download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5), on_progress),))
+    try:
+        return TableFiles((download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5), on_progress),))
+    except DownloadError as error:
+        _origin_failures[_downloads()] = time.monotonic(), str(error)
+        raise
 
 
 def _from_hub(on_progress: OnProgress) -> TableFiles:
@@ -104,6 +144,7 @@ def _from_hub(on_progress: OnProgress) -> TableFiles:
         tree = api.list_repo_tree(HUB_DATASET, repo_type="dataset", recursive=True)
         files = sorted((entry for entry in tree if isinstance(entry, hub.RepoFile)), key=lambda file: file.path)
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+        _raise_if_certificate(error)
         raise DownloadError("it is out of reach") from error
     except (ValueError, LookupError, TypeError) as error:
         raise DownloadError("its answer is not a list of files") from error
@@ -179,12 +220,21 @@ def _complete(url: str, part: Path, on_progress: OnProgress) -> None:
                         on_progress("Downloading the table", file.tell() / total if length else None)
                 return
         except httpx2.HTTPError as error:
+            _raise_if_certificate(error)
             idle = 0 if part.stat().st_size > furthest else idle + 1
             furthest = max(furthest, part.stat().st_size)
             if idle and isinstance(error, httpx2.TimeoutException):
                 raise DownloadError("it did not answer in time") from error
             if idle >= _IDLE_ATTEMPTS:
                 raise DownloadError("the connection keeps breaking" if furthest else "it is out of reach") from error
+
+
+def _raise_if_certificate(error: BaseException) -> None:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise CertificateError(f"its certificate could not be verified: {cause.verify_message}") from error
+        cause = cause.__cause__ or cause.__context__
 
 
 @contextlib.contextmanager

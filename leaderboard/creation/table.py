@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,13 +17,14 @@ from leaderboard import settings
 from leaderboard.creation import images, rows, sources
 from leaderboard.creation.cases import OFFICIAL_CASES, Case
 from leaderboard.creation.wording import cases_are, cases_named
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest, write_atomic
 from leaderboard.tables import quoted, whole_number
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = settings.DATA / "sample"
-_PREPARED_FORMAT = 3
+_PREPARED_FORMAT = 4
+_NAMED_LEFT_OUT = 50
 _WORKERS = min(8, os.cpu_count() or 1)
 
 
@@ -58,9 +59,13 @@ def load_table(
     dataset: Path | str | None = None,
     *,
     full_size: bool = False,
+    may_download: bool = True,
     on_progress: sources.OnProgress = lambda step, share: None,
 ) -> Table:
-    """The table at `dataset`, the bundled one for "sample", or else the first source that has the official one."""
+    """The table at `dataset`, the bundled one for "sample", or else the first source that has the official one.
+
+    Unless it `may_download`, the official table must be at hand, and is not completed from its first source.
+    """
     dataset = dataset or settings.text("LEADERBOARD_DATASET")
     if str(dataset) == SAMPLE:
         table = _cached(sources.TableFiles((SAMPLE_FOLDER / "cases.jsonl",)), full_size, on_progress)
@@ -71,14 +76,31 @@ def load_table(
     try:
         table = _cached(source, full_size, on_progress)
     except InputError as error:
-        raise InputError(f"{error} Delete {source.files[0]} to have it downloaded.") from error
+        delete = f"Delete {source.files[0]} to have it downloaded."
+        raise InputError(str(error), Remedy(delete, delete, "Tell whoever runs this page.")) from error
     if table.id.kind is TableKind.OFFICIAL:
+        if source.from_authors and table.left_out:
+            return _completed(table, full_size, may_download, on_progress)
         return table
     warning = (
         f"The {table.id.name} that was found is not the official table as published: it may be cut off, edited or "
         "another release. Its runs have a board of their own."
     )
     return dataclasses.replace(table, warnings=(warning, *table.warnings))
+
+
+def _completed(table: Table, full_size: bool, may_download: bool, on_progress: sources.OnProgress) -> Table:
+    """The Hub's copy with the cases that it lacks taken from OpenCompass. The others keep their paid replies."""
+    try:
+        origin = _cached(sources.origin(on_progress, may_download=may_download), full_size, on_progress)
+    except sources.DownloadError as error:
+        warning = f"OpenCompass, the table’s first source, will be tried again for the missing baselines ({error})."
+        if not settings.public():
+            warning += f" To have them now, save {sources.OFFICIAL_URL} in the folder ~/LMUData."
+        return dataclasses.replace(table, warnings=(*table.warnings, warning))
+    kept = {case.index: case for case in table.cases}
+    cases = tuple(kept.get(case.index, case) for case in origin.cases)
+    return dataclasses.replace(origin, id=dataclasses.replace(origin.id, digest=content_digest(cases)), cases=cases)
 
 
 def needs_download(dataset: Path | str | None) -> bool:
@@ -106,6 +128,16 @@ def content_digest(cases: Sequence[Case]) -> str:
 def _with_plain_line_ends(case: Case) -> Case:
     texts: dict[str, Any] = {name: v.replace("\r\n", "\n") for name, v in vars(case).items() if isinstance(v, str)}
     return dataclasses.replace(case, **texts)
+
+
+def first_of_each_task(cases: Sequence[Case], count: int) -> list[Case]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for case in cases:
+        seen[case.task] += 1
+        if seen[case.task] <= count:
+            kept.append(case)
+    return kept
 
 
 def has_images(cases: Sequence[Case], locate: Callable[[str], Path] = images.prepared) -> bool:
@@ -210,10 +242,13 @@ class _Reader:
             raise InputError(f"{name} has no case with a baseline answer. Fill its column reference_answer_by_gpt4o.")
         warnings = self._notes
         if left_out := tuple(case.index for case in every if not case.baseline.strip()):
-            warnings.append(f"{name}: {cases_are(left_out)} left out for lack of a baseline answer.")
+            warnings.append(
+                f"{name}: {cases_are(left_out, limit=_NAMED_LEFT_OUT)} left out for lack of a baseline answer, "
+                f"so scores rest on {len(cases):,} of {len(every):,} cases."
+            )
         if absent := [case.index for case in cases if owners[case.index] in self._absent]:
             warnings.append(f"{name} names images that are absent, so they are not sent, in {cases_named(absent)}.")
-        whole = len(cases) == OFFICIAL_CASES and all(case.images for case in cases)
+        whole = len(every) == OFFICIAL_CASES and all(case.images for case in cases)
         if (source.from_authors and whole) or sources.checksum(source.files[0], "md5") == sources.OFFICIAL_MD5:
             kind = TableKind.OFFICIAL
         else:

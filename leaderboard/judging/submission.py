@@ -1,7 +1,6 @@
 """From a file of answers, or a table in memory, to the answers that are to be judged."""
 
 import dataclasses
-from collections import Counter
 from collections.abc import Sequence
 
 from leaderboard.creation import sample_answers
@@ -10,6 +9,7 @@ from leaderboard.creation.answers import Answers, checked_answers
 from leaderboard.creation.cases import Case
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import Table, load_table, needs_download
+from leaderboard.creation.table import first_of_each_task as first_of_each_task
 from leaderboard.errors import InputError, Remedy
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.tables import PickedTable, Tabular, path_of
@@ -77,16 +77,6 @@ def read_submission(file: Tabular, table: Table, options: ScoreOptions, *, refus
             warnings.append(f"This preview covers {len(kept)} cases, so it is not ranked.")
         texts = {case.index: texts[case.index] for case in kept}
     return dataclasses.replace(answers, texts=texts, warnings=tuple(warnings))
-
-
-def first_of_each_task(cases: Sequence[Case], count: int) -> list[Case]:
-    seen: Counter[str] = Counter()
-    kept = []
-    for case in cases:
-        seen[case.task] += 1
-        if seen[case.task] <= count:
-            kept.append(case)
-    return kept
 
 
 def _refuse_other_kinds(file: PickedTable, cases: Sequence[Case], refuse_scored: bool) -> None:

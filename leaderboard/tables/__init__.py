@@ -4,6 +4,7 @@ from leaderboard.tables.export import csv_line, csv_text, file_content
 from leaderboard.tables.limits import MAX_ROWS, MAX_UPLOAD_BYTES
 from leaderboard.tables.model import AmbiguousColumn, Column, MissingColumn, PickedTable, Tabular
 from leaderboard.tables.reader import path_of, read_table
+from leaderboard.tables.streaming import stream_table
 from leaderboard.tables.values import listed, number, quoted, whole_number
 
 __all__ = [
@@ -22,5 +23,6 @@ __all__ = [
     "path_of",
     "quoted",
     "read_table",
+    "stream_table",
     "whole_number",
 ]

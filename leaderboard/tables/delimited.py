@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -19,7 +19,7 @@ _ADVICE = "Put the whole text in double quotes and double the quotes inside it, 
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     separator: str
     offset: int
     line: int
@@ -28,8 +28,7 @@ class _Layout:
 
 
 def read_delimited(text: str, wanted: Wanted) -> Grid:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_UPLOAD_BYTES))
-    layout = _layout(text, wanted)
+    layout = find_layout(text, wanted)
     notes: list[str] = []
     if not layout.named and (len(layout.header) != 2 or whole_number(layout.header[0]) is None):
         raise wanted.not_found(layout.header)
@@ -58,9 +57,9 @@ def _lines(text: str, offset: int = 0) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text, offset))
 
 
-def _layout(text: str, wanted: Wanted) -> _Layout:
+def find_layout(text: str, wanted: Wanted) -> Layout:
     """The header, or else the line most like one, to show in the refusal."""
-    best, best_rank = _Layout(",", 0, 1, [], False), (False, 0, False, 0)
+    best, best_rank = Layout(",", 0, 1, [], False), (False, 0, False, 0)
     first = True
     for line, match in enumerate(islice(_LINE.finditer(text), MAX_TITLE_ROWS + 1), start=1):
         head = text[match.start() : match.start() + _HEADER_CHARS]
@@ -70,21 +69,29 @@ def _layout(text: str, wanted: Wanted) -> _Layout:
             numbered = first and len(cells) > 1 and whole_number(cells[0]) is not None
             rank = (fits, named, numbered, len(cells) if first or named else 0)
             if rank > best_rank:
-                best, best_rank = _Layout(separator, match.start(), line, cells, fits), rank
+                best, best_rank = Layout(separator, match.start(), line, cells, fits), rank
         if best.named:
             break
         first = first and not match[0].strip()
     return best
 
 
-def _records(text: str, layout: _Layout, *, quotes: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, layout: Layout, *, quotes: bool) -> Iterator[tuple[int, list[str]]]:
     separator = layout.separator
     # A space after the separator is part of the answer, unless the header and the first row both have one.
     opening = [line for line in islice(_lines(text, layout.offset), 10) if line.strip()][:2]
     spaced = separator != "\t" and "".join(line.partition(separator)[2][:1] for line in opening) in ("  ", ' "')
+    return split_rows(_lines(text, layout.offset), layout, quotes=quotes, spaced=spaced)
+
+
+def split_rows(
+    lines: Iterable[str], layout: Layout, *, quotes: bool = True, spaced: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with its line, from the header on. A csv.Error holds the line of the faulty row."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_UPLOAD_BYTES))
     reader = csv.reader(
-        _bounded(_lines(text, layout.offset), separator),
-        delimiter=separator,
+        _bounded(lines, layout.separator),
+        delimiter=layout.separator,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=spaced,
         strict=True,
@@ -103,7 +110,7 @@ def _records(text: str, layout: _Layout, *, quotes: bool) -> Iterator[tuple[int,
         raise csv.Error(line) from None
 
 
-def _bounded(lines: Iterator[str], separator: str) -> Iterator[str]:
+def _bounded(lines: Iterable[str], separator: str) -> Iterator[str]:
     """Refuses a line of millions of cells before the csv module builds them."""
     for line in lines:
         if len(line) > 1_000_000 and line.count(separator) > 1_000_000:
@@ -111,7 +118,7 @@ def _bounded(lines: Iterator[str], separator: str) -> Iterator[str]:
         yield line
 
 
-def _unquoted(text: str, layout: _Layout) -> list[tuple[int, list[str]]]:
+def _unquoted(text: str, layout: Layout) -> list[tuple[int, list[str]]]:
     """The rows of a TSV that a script joined with tabs, where a cell may open with a quotation. Empty if in doubt."""
     if layout.separator != "\t":
         return []
@@ -122,7 +129,7 @@ def _unquoted(text: str, layout: _Layout) -> list[tuple[int, list[str]]]:
     return records if regular and not escaped else []
 
 
-def _check_widths(records: list[tuple[int, list[str]]], layout: _Layout) -> None:
+def _check_widths(records: list[tuple[int, list[str]]], layout: Layout) -> None:
     width, named = len(records[0][1]), _named_width(layout.header)
     all_alike = len({len(row) for _, row in records[1:]}) == 1
     for line, row in records[1:]:
