@@ -61,23 +61,22 @@ def continued(desk: Desk, shelf: Shelf, payment: Payment, confirmed: str | None)
         left = dataclasses.replace(before, cost_limit=payment.max_cost).left
     if left == 0 and before.spent:
         raise InputError(f"{dollars(before.spent)} has been spent, which uses up the cost limit. Raise the limit.")
-    payment = Payment(payment.api_key.strip(), payment.base_url.strip() or before.address, left)
-    server = llm.Endpoint("", payment.base_url or settings.base_url())
-    questions = []
-    if _moves(shelf, before, server):
+    confirm(changes(desk, shelf, payment), confirmed)
+    return Payment(payment.api_key, payment.base_url.strip() or before.address, left)
+
+
+def changes(desk: Desk, shelf: Shelf, payment: Payment) -> str:
+    """How the server or the key would differ from those that a job was started with. No address means the same."""
+    before, terms = kept(desk, shelf), shelf.terms()
+    server = llm.Endpoint("", payment.base_url.strip() or before.address or settings.base_url())
+    stays = llm.same_host(before.host, server.host) if terms.address is None else terms.names(server)
+    sentences = []
+    if before.host and not stays:
         started = before.address or before.host
-        questions.append(f"This was started on {started}. The key and the calls would now go to {server.place}.")
+        sentences.append(f"This was started on {started}. The key and the calls would now go to {server.place}.")
         if shelf.read():
-            questions.append("The replies so far are then paid for again, unless you choose to reuse them.")
-    spends_environments = not desk.policy.public and settings.api_key() and is_usual_server(server.base_url)
-    if before.own_key and not payment.api_key and spends_environments:
-        questions.append("It was started with a key that you entered. With none, it spends the one in OPENAI_API_KEY.")
-    confirm(" ".join(questions), confirmed)
-    return payment
-
-
-def _moves(shelf: Shelf, before: Kept, server: llm.Endpoint) -> bool:
-    terms = shelf.terms()
-    if terms.address is None:
-        return bool(before.host) and not llm.same_host(before.host, server.host)
-    return not terms.names(server)
+            sentences.append("The replies so far are then paid for again, unless you choose to reuse them.")
+    falls_back = not desk.policy.public and settings.api_key() and is_usual_server(server.base_url)
+    if before.own_key and falls_back and not payment.api_key.strip():
+        sentences.append("It was started with a key that you entered. With none, it spends the one in OPENAI_API_KEY.")
+    return " ".join(sentences)
