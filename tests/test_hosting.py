@@ -32,7 +32,7 @@ from leaderboard.web import guard
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, answers, until
 from tests.paths import TABLE, VLMEVALKIT
 from tests.standins.hub import Hub, token
-from tests.standins.judge import completion, default_reply, error
+from tests.standins.judge import StandIn, completion, default_reply, error
 
 
 @pytest.fixture
@@ -458,3 +458,13 @@ def test_a_runs_page_names_the_model_that_really_answered(open_desk, submit, jud
     judge.fault = lambda number, body, headers: completion(body | {"model": "behind-it"}, default_reply(body))
     desk = open_desk(judges="deployment=1/1")
     assert "behind-it, as the server reported" in view(desk, run=ended(desk, submit(desk, "ada")).id)
+
+
+def test_uploading_a_run_again_for_another_server_asks_first(open_desk, judge, tmp_path):
+    desk, file = Desk(dataclasses.replace(open_desk().policy, public=False)), answers(tmp_path)
+    with StandIn(fault=lambda number, body, headers: error(401)) as own:
+        options = ScoreOptions(Listing("Mine"), calls=CallOptions(own.url))
+        ended(desk, scoring.submit(desk, None, file, options, Payment(KEY, own.url), confirmed=""))
+    with pytest.raises(Unconfirmed, match=f"started on {own.url}"):
+        scoring.submit(desk, None, file, ScoreOptions(Listing("Mine")), Payment(KEY), confirmed="")
+    assert not judge.calls

@@ -64,7 +64,9 @@ class Funding:
     def words(self) -> str:
         calls, host = self.calls, llm.Endpoint("", self.calls.base_url).host
         key = "your key" if calls.own_key else "the host’s key" if self.sponsored else "the key in OPENAI_API_KEY"
-        limit = "There is no cost limit." if calls.max_cost is None else f"They may cost {dollars(calls.max_cost)}."
+        limit = (
+            "There is no cost limit." if calls.max_cost is None else f"They may cost up to {dollars(calls.max_cost)}."
+        )
         return f"Calls go to {host}, with {key if calls.api_key else 'no key'}. {limit}"
 
 

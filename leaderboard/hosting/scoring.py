@@ -67,6 +67,12 @@ def named(plan: Plan, name: str) -> Plan:
     return dataclasses.replace(plan, info=dataclasses.replace(plan.info, listing=listing, created=datetime.now(UTC)))
 
 
+def at_stake(desk: Desk, plan: Plan) -> str:
+    """What starting a named plan would change for the runs that are stored."""
+    moving = terms.other_server(desk, plan.work.shelf, plan.work.options.base_url)
+    return f"{on_storing(desk, plan.info)} {moving}".strip()
+
+
 def submit(
     desk: Desk,
     user: str | None,
@@ -83,7 +89,7 @@ def submit(
     plan = named(check(desk, user, file, options, in_page=confirmed is not None), options.listing.name)
     if board and plan.info.protocol.board != board:
         raise InputError(f"The run would now join another board ({plan.info.protocol.words}). Check the file again.")
-    confirm(on_storing(desk, plan.info), confirmed)
+    confirm(at_stake(desk, plan), confirmed)
     run_id = start(desk, user, plan, payment)
     desk.uploads.forget(owner.name)
     return run_id

@@ -67,16 +67,22 @@ def continued(desk: Desk, shelf: Shelf, payment: Payment, confirmed: str | None)
 
 def changes(desk: Desk, shelf: Shelf, payment: Payment) -> str:
     """How the server or the key would differ from those that a job was started with. No address means the same."""
-    before, terms = kept(desk, shelf), shelf.terms()
-    server = llm.Endpoint("", payment.base_url.strip() or before.address or settings.base_url())
-    stays = llm.same_host(before.host, server.host) if terms.address is None else terms.names(server)
-    sentences = []
-    if before.host and not stays:
-        started = before.address or before.host
-        sentences.append(f"This was started on {started}. The key and the calls would now go to {server.place}.")
-        if shelf.read():
-            sentences.append("The replies so far are then paid for again, unless you choose to reuse them.")
-    falls_back = not desk.policy.public and settings.api_key() and is_usual_server(server.base_url)
+    before = kept(desk, shelf)
+    address = payment.base_url.strip() or before.address or settings.base_url()
+    moving = other_server(desk, shelf, address)
+    falls_back = not desk.policy.public and settings.api_key() and is_usual_server(address)
     if before.own_key and falls_back and not payment.api_key.strip():
-        sentences.append("It was started with a key that you entered. With none, it spends the one in OPENAI_API_KEY.")
-    return " ".join(sentences)
+        key = "It was started with a key that you entered. With none, it spends the one in OPENAI_API_KEY."
+        return f"{moving} {key}".strip()
+    return moving
+
+
+def other_server(desk: Desk, shelf: Shelf, address: str | None) -> str:
+    """What to say if a job was started on another server than this one."""
+    before, terms, server = kept(desk, shelf), shelf.terms(), llm.Endpoint("", address)
+    stays = llm.same_host(before.host, server.host) if terms.address is None else terms.names(server)
+    if stays or not before.host or not server.host:
+        return ""
+    again = " The replies so far are then paid for again, unless you choose to reuse them." if shelf.read() else ""
+    started = before.address or before.host
+    return f"This was started on {started}. The key and the calls would now go to {server.place}.{again}"

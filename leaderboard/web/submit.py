@@ -12,7 +12,7 @@ from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE
 from leaderboard.errors import InputError
-from leaderboard.hosting import picks, replacing, scoring
+from leaderboard.hosting import picks, scoring
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Unconfirmed
 from leaderboard.judging.options import ScoreOptions
@@ -166,10 +166,10 @@ class SubmitPanel:
         return scoring.check(self._desk, user, files[0], options, on_progress, in_page=True)
 
     def _naming(self, plan: Plan, name: str) -> Values:
-        """What starting under this name would replace, next to the button that does it."""
+        """What starting under this name would change, next to the button that does it."""
         ready: Values = {self.start: gr.update(value=_START, interactive=True)}
         try:
-            question = replacing.on_storing(self._desk, scoring.named(plan, name).info) if name.strip() else ""
+            question = scoring.at_stake(self._desk, scoring.named(plan, name)) if name.strip() else ""
         except InputError as error:
             return ready | {self.outcome: problem(self._desk, error)}
         return self._asking(Unconfirmed(question)) if question else ready
