@@ -1,4 +1,5 @@
 import io
+import leaderboard
 import json
 import subprocess
 import sys
@@ -281,3 +282,10 @@ def test_a_key_goes_only_where_it_was_set_for(monkeypatch, env, base_url, key):
     for name, value in {"OPENAI_API_KEY": "judge", **env}.items():
         monkeypatch.setenv(name, value)
     assert model_server("m", base_url).endpoint.api_key == key
+
+
+def test_python_generates_what_the_command_does(generate, server, out, tmp_path):
+    generate()
+    calls, body = server.calls, server.requests[-1]
+    result = leaderboard.generate(body["model"], tmp_path / "py.jsonl", base_url=server.url, dataset=TABLE)
+    assert (result.status, result.file.read_bytes(), server.calls) == ("complete", out.read_bytes(), calls)

@@ -1,5 +1,8 @@
 """`leaderboard score` and `check`, from a file to figures, against a stand-in judge."""
 
+import inspect
+from typer.main import get_command
+from leaderboard.cli.commands import build
 import csv
 import datetime
 import io
@@ -345,3 +348,14 @@ def test_runs_that_start_together_pay_once_for_the_calls_they_share(judge, tmp_p
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(lambda file: leaderboard.score(file, name=file.stem, **options), files))
     assert ({result.status for result in results}, judge.calls) == ({"complete"}, 48 + 4 + 4)
+
+
+def test_python_has_all_that_the_command_has(score, judge):
+    printed = score().json
+    result = leaderboard.score(ANSWERS, name="Model", dataset=TABLE, judge="gpt-6-luna", prompts="builtin", batch=True)
+    assert vars(result).keys() == printed.keys()
+    assert (vars(result.calls), vars(result.usage), judge.calls) == (printed["calls"], printed["usage"], 48)
+    flags = {option.name for option in get_command(build()).commands["score"].params}
+    assert flags - inspect.signature(leaderboard.score).parameters.keys() == {"yes", "as_json", "fail_under"}
+    with pytest.raises(leaderboard.InputError, match="open, proprietary"):
+        leaderboard.score(ANSWERS, name="Model", weights="free")

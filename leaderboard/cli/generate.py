@@ -1,5 +1,6 @@
 """The commands that ask a model under test."""
 
+from leaderboard.generation.plan import GenerateOptions, GenerationPlan, plan_answers, plan_descriptions
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
@@ -57,14 +58,10 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Get a model’s answers, in a file that `score` accepts. The same command resumes."""
-    _check_input(mode, descriptions, describer)
-    server = model_server(model, base_url)
-    asked = _model(server, checkpoint, calls)
-    check_output(output, _inputs(dataset, descriptions))
-    table, cases = _cases(dataset, per_task, full_size=not descriptions and mode is not InputMode.BLIND)
-    shown = read_descriptions(descriptions, table, cases, mode, describer) if descriptions else mode or InputMode.VISION
-    job = answering(asked, cases, shown)
-    _carry_out(job, table, output, server, yes=yes, as_json=as_json)
+    given = GenerateOptions(model, output, calls.options(base_url), dataset, per_task, checkpoint)
+    with Meter() as meter:
+        plan = plan_answers(Store.current(), given, mode, descriptions, describer, meter.step)
+    _carry_out(plan, yes=yes, as_json=as_json)
     _suggest(["score", str(output), "--name", "NAME"], dataset, per_task)
 
 
@@ -81,55 +78,17 @@ def describe(
     as_json: options.Json = False,
 ) -> None:
     """Have a vision model describe the images once, for any model to answer from. The same command resumes."""
-    server = model_server(model, base_url)
-    asked = _model(server, checkpoint, calls)
-    check_output(output, _inputs(dataset))
-    table, cases = _cases(dataset, per_task, full_size=True)
-    job = describing(asked, cases, InputMode(kind))
-    _carry_out(job, table, output, server, yes=yes, as_json=as_json)
+    given = GenerateOptions(model, output, calls.options(base_url), dataset, per_task, checkpoint)
+    with Meter() as meter:
+        plan = plan_descriptions(Store.current(), given, InputMode(kind), meter.step)
+    _carry_out(plan, yes=yes, as_json=as_json)
     _suggest(["generate", "--model", "MODEL", "--descriptions", str(output), "-o", "FILE"], dataset, per_task)
 
 
-def _check_input(mode: InputMode | None, descriptions: Path | None, describer: str | None) -> None:
-    if descriptions is None:
-        if mode in KINDS:
-            raise InputError(
-                f"--input {mode} needs --descriptions FILE. Give your own, or write one with "
-                f"`leaderboard describe --model MODEL --kind {mode} -o FILE`."
-            )
-        if describer is not None:
-            raise InputError("--describer names who wrote the --descriptions. Pass that file, or leave it out.")
-    elif mode and mode not in KINDS:
-        raise InputError(f"--input {mode} takes no descriptions. Leave out one of --input and --descriptions.")
-    elif not descriptions.is_file():  # Said before the table is downloaded.
-        raise InputError(f"There is no file {descriptions}. Check the path.")
-
-
-def _model(server: ModelServer, checkpoint: str | None, calls: options.CallFlags) -> Model:
-    label = "" if checkpoint is None else checked_name(checkpoint, "checkpoint’s label")
-    how = server.reached_with(calls.options())
-    return Model(server.endpoint.model, how, label)
-
-
-def _inputs(dataset: str | None, descriptions: Path | None = None) -> list[Path]:
-    given = (dataset or settings.text("LEADERBOARD_DATASET"), descriptions)
-    return [Path(path).expanduser() for path in given if path]
-
-
-def _cases(dataset: str | None, per_task: int | None, *, full_size: bool) -> tuple[Table, list[Case]]:
-    with Meter() as meter:
-        table = load_table(dataset, full_size=full_size, on_progress=meter.step)
-    return table, first_of_each_task(table.cases, per_task or len(table.cases))
-
-
-def _carry_out(job: Generation, table: Table, output: Path, server: ModelServer, *, yes: bool, as_json: bool) -> None:
+def _carry_out(plan: GenerationPlan, *, yes: bool, as_json: bool) -> None:
     """Returns only if the file was written."""
-    check_replaceable(output, job)
-    needed = quote(job.work(Store.current()))
-    if needed.needs_server:
-        server.check()
-    notes = [*table.warnings, *job.notes, *needed.notes]
-    say(_plan_words(job, table, needed, notes))
+    job, needed, output, server = plan.job, plan.quote, plan.output, plan.server
+    say(_plan_words(plan))
     if output.exists():
         say(f"Output: {output} exists, and is replaced once every call has a reply.")
     agree([needed], yes, f"{server.endpoint.host}, {server.key_words}")
@@ -138,31 +97,33 @@ def _carry_out(job: Generation, table: Table, output: Path, server: ModelServer,
     if not done.stopped and (kept := done.write(output)):
         say(f"The earlier {output.name} differed, and is kept as {kept}.")
     if as_json:
-        warnings = [done.stopped, *notes, _reuse_words(job, done.collected.reused), *done.findings]
+        warnings = [done.stopped, *plan.notes, _reuse_words(job, done.collected.reused), *done.findings]
         print_json(
             done.as_json() | {"file": None if done.stopped else str(output), "warnings": [*filter(None, warnings)]}
         )
     elif not done.stopped:
-        print(f"{output}: {job.product}s for {len(done.rows) - len(done.empty):,} of {table.id.size:,} cases.")
+        print(f"{output}: {job.product}s for {len(done.rows) - len(done.empty):,} of {plan.table.size:,} cases.")
     for finding in done.findings:
         say(f"Note: {finding}")
     say(usage_words(done.usage))
     if done.stopped:
         say(done.stopped)
-        resume = f" {done.collected.pending:,} calls remain. The same command resumes." * bool(done.collected.pending)
-        say(f"Nothing was written to {output}.{resume}")
+        say(f"Nothing was written to {output}.")
+        if done.collected.pending:
+            say(f"{done.collected.pending:,} calls remain. The same command resumes.")
         raise typer.Exit(1)
 
 
-def _plan_words(job: Generation, table: Table, needed: Quote, notes: list[str]) -> str:
+def _plan_words(plan: GenerationPlan) -> str:
+    job, needed = plan.job, plan.quote
     paid = needed.total - len(needed.pending) - needed.waiting
     answers = job.product is Product.ANSWER
     what = f"answers with {input_words(job.mode, job.describer)}" if answers else MODE_NAMES[job.mode]
     lines = [
-        *(f"Note: {note}" for note in (*notes, _reuse_words(job, paid)) if note),
+        *(f"Note: {note}" for note in (*plan.notes, _reuse_words(job, paid)) if note),
         *(f"Departure from the paper: {change}" for change in chosen_departures(job.model)),
         f"Model: {job.model.name}, writing {what}",
-        f"Cases: {len(job.requests)} of {table.id.size} in {table.id.name}",
+        f"Cases: {len(job.requests)} of {plan.table.size} in {plan.table.name}",
         quote_words(needed),
     ]
     return "\n".join(lines)

@@ -21,9 +21,12 @@ class ModelServer:
     def reached_with(self, options: CallOptions) -> CallOptions:
         return dataclasses.replace(options, base_url=self.endpoint.base_url, api_key=self.endpoint.api_key)
 
+    def with_key(self, key: str) -> "ModelServer":
+        return ModelServer(dataclasses.replace(self.endpoint, api_key=key), "with the key that was given")
+
     def check(self) -> None:
         """Refuse what is bound to fail, before anything is sent."""
-        if not self.endpoint.api_key and self.endpoint.host == llm.Endpoint("").host:
+        if not self.endpoint.api_key and self.endpoint.at_openai:
             raise InputError(
                 f"The model would be asked at OpenAI, which needs a key. Set {KEY}, or name the model’s server with "
                 f"--base-url or {ADDRESS}. OPENAI_BASE_URL is the judge’s address, and OPENAI_API_KEY goes only there."
