@@ -3,8 +3,7 @@
     python -m benchmarks.real_model http://127.0.0.1:8000 --model ./smolvlm
 
 The model answers with images, from its own descriptions and blind, and a stand-in judge scores the three files.
-Then the model itself judges a sample file, through a relay that lowers the output limit: a small model on a CPU can
-ramble for a quarter of an hour. Exits with 1 if a command fails or a run does not record its input.
+Exits with 1 if a command fails or a run does not record its input.
 """
 
 import argparse
@@ -17,10 +16,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import httpx2
-
-from leaderboard.creation.table import SAMPLE_FOLDER
-from tests.standins.judge import Response, StandIn
+from tests.standins.judge import StandIn
 
 
 def leaderboard(home: Path, *args: object) -> tuple[dict[str, Any], float]:
@@ -58,33 +54,15 @@ def answer(home: Path, url: str, model: str, max_tokens: int) -> None:
             sys.exit("The run does not record what the model was shown.")
 
 
-def judge(home: Path, url: str, model: str, max_tokens: int) -> None:
-    def forward(number: int, body: dict[str, Any], headers: object) -> Response:
-        route = f"{url.rstrip('/').removesuffix('/v1')}/v1/chat/completions"
-        response = httpx2.post(route, json=body | {"max_tokens": max_tokens}, timeout=None)
-        return Response(response.status_code, response.content)
-
-    with StandIn(fault=forward, record=False) as relay:
-        judging = ["--judge", model, "--base-url", relay.url, "--prompts", "builtin"]
-        run, seconds = leaderboard(home, "score", SAMPLE_FOLDER / "careful.jsonl", "--name", "careful", *judging)
-    calls, overall = run["calls"], run["overall"]
-    print(
-        f"as the judge: {run['status']} in {seconds:.0f} s, {run['usage']['replies']} replies; {calls['failed']} of "
-        f"{calls['total']} calls unreadable; Reward {overall['reward']}, VFS {overall['vfs']}; "
-        f"unranked: {run['unranked']}"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("url", help="the model's server")
     parser.add_argument("--model", default="./smolvlm")
-    parser.add_argument("--max-tokens", type=int, default=48, help="for every reply, the judge's included")
+    parser.add_argument("--max-tokens", type=int, default=48, help="for every reply")
     parser.add_argument("--home", type=Path, help="keep the files and replies here, to read them or to resume")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for step in (answer, judge):
-            step(options.home or Path(folder), options.url, options.model, options.max_tokens)
+        answer(options.home or Path(folder), options.url, options.model, options.max_tokens)
 
 
 if __name__ == "__main__":
