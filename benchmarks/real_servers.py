@@ -71,7 +71,9 @@ def environment(**settings: object) -> dict[str, str]:
 def running(command: list[object], ready: str, cwd: Path | None = None, **settings: object) -> Iterator[None]:
     """A server, from when the address `ready` answers."""
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(list(map(str, command)), env=environment(**settings), cwd=cwd, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            list(map(str, command)), env=environment(**settings), cwd=cwd, stdout=log, stderr=log
+        )
         try:
             while process.poll() is None and not answers(ready):
                 time.sleep(0.5)

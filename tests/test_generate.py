@@ -1,5 +1,4 @@
 import io
-import leaderboard
 import json
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import threading
 import pytest
 from PIL import Image
 
+import leaderboard
 from leaderboard.creation.answers import MAX_ANSWER_CHARS, read_answers
 from leaderboard.creation.table import SAMPLE_FOLDER, load_table
 from leaderboard.generation.model_server import ADDRESS, KEY, model_server
@@ -287,5 +287,5 @@ def test_a_key_goes_only_where_it_was_set_for(monkeypatch, env, base_url, key):
 def test_python_generates_what_the_command_does(generate, server, out, tmp_path):
     generate()
     calls, body = server.calls, server.requests[-1]
-    result = leaderboard.generate(body["model"], tmp_path / "py.jsonl", base_url=server.url, dataset=TABLE)
+    result = leaderboard.generate(body["model"], tmp_path / "py.jsonl", base_url=server.url, dataset="sample")
     assert (result.status, result.file.read_bytes(), server.calls) == ("complete", out.read_bytes(), calls)

@@ -1,10 +1,8 @@
 """`leaderboard score` and `check`, from a file to figures, against a stand-in judge."""
 
-import inspect
-from typer.main import get_command
-from leaderboard.cli.commands import build
 import csv
 import datetime
+import inspect
 import io
 import json
 import shutil
@@ -13,9 +11,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from typer.main import get_command
 
 import leaderboard
 from leaderboard import llm
+from leaderboard.cli.commands import build
 from leaderboard.creation import images
 from leaderboard.creation.table import load_table
 from tests.paths import ANSWERS, INPUTS, REAL, TABLE, VLMEVALKIT, needs_real

@@ -1,14 +1,12 @@
 """Keyword arguments that several functions take. Each means what the command line's option of that name means."""
 
 from collections.abc import Mapping
-from typing import cast
 from enum import StrEnum
-from typing import TypeVar
-from leaderboard.errors import InputError
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar, cast
 
 from leaderboard.calls import CallOptions
+from leaderboard.errors import InputError
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.llm import Price
 from leaderboard.store.records import Listing

@@ -1,26 +1,21 @@
 """Scoring answers."""
 
-from dataclasses import field
-from leaderboard.api.keywords import among, choice
-from leaderboard.calls import Usage
-from leaderboard.creation.prompts import AUTO
-from leaderboard.store.records import Weights
-from leaderboard.tables import Tabular
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Unpack
 
-from leaderboard.api.keywords import ScoreKeywords, score_options
-from leaderboard.calls import Controls
+from leaderboard.api.keywords import among, choice, score_options
+from leaderboard.calls import Controls, Usage
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import Score
+from leaderboard.creation.prompts import AUTO
 from leaderboard.judging.importing import import_run
 from leaderboard.judging.judge import judge_run
 from leaderboard.judging.options import UNNAMED
 from leaderboard.judging.plan import plan_file
-from leaderboard.store.records import Listing
+from leaderboard.store.records import Listing, Weights
 from leaderboard.store.store import Run, Store
+from leaderboard.tables import Tabular
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The commands that ask a model under test."""
 
-from leaderboard.generation.plan import GenerateOptions, GenerationPlan, plan_answers, plan_descriptions
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,21 +7,15 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from leaderboard import settings
-from leaderboard.calls import Quote, collect, quote
+from leaderboard.calls import collect
 from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
 from leaderboard.cli.terminal import Meter, print_json, say
-from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
-from leaderboard.creation.table import Table, load_table
-from leaderboard.errors import InputError
-from leaderboard.generation.descriptions import KINDS, read_descriptions
-from leaderboard.generation.generate import Generation, Model, Product, answering, describing
-from leaderboard.generation.generated import assemble, check_output, check_replaceable, chosen_departures
-from leaderboard.generation.model_server import ADDRESS, KEY, ModelServer, model_server
-from leaderboard.judging.submission import first_of_each_task
-from leaderboard.store.names import checked_name
+from leaderboard.generation.generate import Generation, Product
+from leaderboard.generation.generated import assemble, chosen_departures
+from leaderboard.generation.model_server import ADDRESS, KEY
+from leaderboard.generation.plan import GenerateOptions, GenerationPlan, plan_answers, plan_descriptions
 from leaderboard.store.store import Store
 
 ModelName = Annotated[str, Option("--model", metavar="MODEL", help="The name under which the server offers it.")]

@@ -12,6 +12,7 @@ from leaderboard.calls.work import usual_max_tokens
 from leaderboard.creation import images
 from leaderboard.creation.answers import clean_answer
 from leaderboard.creation.cases import Case
+from leaderboard.creation.markers import only_reasoning
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
@@ -75,7 +76,13 @@ class Generation:
         name = digest(endpoint.model, endpoint.place, model.checkpoint, self.product, self.mode, length=20)
         shelf = store.shelf(store.home / "generations" / _FORMAT / name, f"generation-{name}")
         return Work(
-            endpoint.model, model.options, shelf, self.calls, lambda key, reply: not failed(reply), second_try=False
+            endpoint.model,
+            model.options,
+            shelf,
+            self.calls,
+            lambda key, reply: not failed(reply),
+            second_try=False,
+            only_reasoning=only_reasoning,
         )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 
 from leaderboard import llm
 from leaderboard.calls import CallOptions, Quote, Work, quote
@@ -26,6 +25,7 @@ from leaderboard.store.names import checked_name, checked_url
 from leaderboard.store.protocol import PAPER_BOARD, Protocol
 from leaderboard.store.records import Entry, Listing, RunInfo, Source
 from leaderboard.store.store import Run, Store
+from leaderboard.tables import Tabular
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Plan:
 
 
 def plan_file(
-    store: Store, file: str | Path, options: ScoreOptions, on_progress: OnProgress = lambda step, share: None
+    store: Store, file: Tabular, options: ScoreOptions, on_progress: OnProgress = lambda step, share: None
 ) -> Plan:
     answers, table = load_submission(file, options, on_progress)
     return make_plan(store, answers, table, options)

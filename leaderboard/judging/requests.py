@@ -9,6 +9,7 @@ from leaderboard.calls import CallOptions, Work
 from leaderboard.calls.shelf import Shelf
 from leaderboard.creation import images
 from leaderboard.creation.cases import Case
+from leaderboard.creation.markers import only_reasoning
 from leaderboard.creation.prompts import Order, Prompts, Question
 from leaderboard.files import digest
 from leaderboard.store.derive import readable
@@ -49,6 +50,7 @@ def work_of(entries: Iterable[Entry], prompts: Prompts, protocol: Protocol, opti
         shelf,
         requests,
         lambda key, reply: readable(questions[key], reply),
+        only_reasoning=only_reasoning,
     )
 
 

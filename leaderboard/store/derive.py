@@ -11,14 +11,14 @@ from leaderboard.calls.work import usual_max_tokens
 from leaderboard.creation import metrics
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.prompts import Order, Question
-from leaderboard.creation.verdicts import read_factuality, read_preference
+from leaderboard.creation.verdicts import READING_RULES, read_factuality, read_preference
 from leaderboard.llm import Finish, Reply, count_tokens
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Call, Entry, Results, RunInfo, Summary
 from leaderboard.tables import listed
 
 # Change this whenever the same replies could give other figures. Stored summaries are then derived again.
-RULES = "2"
+RULES = f"2.{READING_RULES}"
 
 
 @dataclass(frozen=True)
