@@ -44,15 +44,15 @@ def print_table(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> N
         print(_plain("  ".join(cells).rstrip()))
 
 
-def confirm_spending(yes: bool) -> None:
+def confirm_spending(yes: bool, outcome: str = "spent") -> None:
     if yes:
         return
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not answer:
-        raise InputError("\nThere is nobody to ask, so nothing was spent. Pass --yes to go ahead.")
+        raise InputError(f"\nThere is nobody to ask, so nothing was {outcome}. Pass --yes to go ahead.")
     if answer.strip().lower() not in {"y", "yes"}:
-        raise LeaderboardError("Nothing was spent.")
+        raise LeaderboardError(f"Nothing was {outcome}.")
 
 
 class Meter:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from leaderboard import settings
 from leaderboard.calls import CallOptions, Quote, quote
-from leaderboard.creation.cases import Case, first_of_each_task
+from leaderboard.creation.cases import Case
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.sources import OnProgress
-from leaderboard.creation.table import Table, TableId, load_table
+from leaderboard.creation.table import Table, TableId, first_of_each_task, load_table
 from leaderboard.errors import InputError
 from leaderboard.generation.descriptions import KINDS, read_descriptions
 from leaderboard.generation.generate import Generation, Model, answering, describing

@@ -166,6 +166,7 @@ def describe(
         describer=answers.describer,
         warnings=tuple(dict.fromkeys((*table.warnings, *answers.warnings))),
         flags=flags(answers.texts, table.cases),
+        cut_off=tuple(sorted(answers.cut_off)),
     )
 
 

@@ -48,13 +48,13 @@ class Journal:
         self.write(replace(entry, keys=tuple(dict.fromkeys((*own, *keys)))))
 
     def mark_taken(self, entry: SubmittedBatch, key: str) -> None:
-        """Strike one key off an entry. A list beside it spares rewriting thousands of keys each time."""
-        with self.path(entry).with_suffix(_TAKEN).open("a", encoding="utf-8") as file:
-            file.write(f"\n{key}")
+        """Strike one key off an entry. An empty file spares rewriting thousands of keys, and a bucket cannot append."""
+        write_atomic(self.path(entry).with_suffix(f"{_TAKEN}-{digest(key)}"), b"")
 
     def remove(self, entry: SubmittedBatch) -> None:
-        self.path(entry).unlink(missing_ok=True)
-        self.path(entry).with_suffix(_TAKEN).unlink(missing_ok=True)
+        path = self.path(entry)
+        for file in (path, *self._folder.glob(f"{path.stem}{_TAKEN}*")):
+            file.unlink(missing_ok=True)
 
     def path(self, entry: SubmittedBatch) -> Path:
         return self._folder / _PATTERN.replace("*", digest(entry.host, entry.file_id, length=16))
@@ -65,9 +65,10 @@ def _read(path: Path) -> SubmittedBatch:
         data = json.loads(path.read_bytes())
         if data.pop("format") != _FORMAT:
             raise LeaderboardError(f"{path} was written by a newer version. Upgrade to collect its batch.")
-        listed = path.with_suffix(_TAKEN)
-        taken = set(listed.read_text(encoding="utf-8").split()) if listed.exists() else set()
-        keys = tuple(key for key in data["keys"] if key not in taken)
+        listed = path.with_suffix(_TAKEN)  # The first release kept them in one file.
+        taken = set(map(digest, listed.read_text(encoding="utf-8").split())) if listed.exists() else set()
+        taken.update(mark.name.rpartition("-")[2] for mark in path.parent.glob(f"{listed.name}-*"))
+        keys = tuple(key for key in data["keys"] if not taken or digest(key) not in taken)
         dialect = Dialect(**data["dialect"])
         if "max_tokens" not in data and dialect.limit == OUTPUT_TOKENS:  # The first release wrote this for no limit.
             dialect = replace(dialect, limit=None)

@@ -62,6 +62,7 @@ class RunInfo:
     warnings: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     format: int = FORMAT
+    cut_off: tuple[int, ...] = ()  # The cases whose answers the file marks as cut off.
 
     @property
     def name(self) -> str:
