@@ -60,6 +60,7 @@ def measure(home: Path) -> bool:
         "Board: another category, sort or chart": lambda n: (
             f"{board}&chart={charts[n % 4]}&category={categories[n % 5]}&sort={('reward', 'vfs', 'model')[n % 3]}"
         ),
+        "Board: all categories": lambda n: f"{board}&category=all&by={categories[n % 5]}",
         "A run’s page": lambda n: f"tab=run&run={runs[n].id}",
         "A case": lambda n: f"tab=run&run={runs[n].id}&case={n * 37}",
         "A comparison": lambda n: f"tab=compare&a={runs[n].id}&b={runs[-1 - n].id}",

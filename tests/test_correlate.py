@@ -73,13 +73,14 @@ def test_only_ranked_runs_that_saw_the_images_count(correlate):
     ("text", "words"),
     [
         (SCORES.replace("82.2", "8z.2"), '"8z.2"'),
+        ('model,MME\nVITA-1.5,"2,100"\nDoubao-VL,"2,300"\n', '"2,100"'),
         (SCORES + "GPT-4o,OpenAI,91,7,2400\n", "second score"),
         ("model,maker\nGPT-4o-mini,OpenAI\n", "no column of numbers"),
         ("a,b\nGPT-4o-mini,1\n", '"model"'),
         ("model,x\nOne,1\nTwo,2\nThree,3\n", "nothing to correlate"),
         ("model," + ",".join(f"b{at}" for at in range(61)) + "\nOne" + ",1" * 61, "at most 60"),
     ],
-    ids=["typo", "twice", "no numbers", "no models", "no match", "too wide"],
+    ids=["typo", "thousands", "twice", "no numbers", "no models", "no match", "too wide"],
 )
 def test_a_file_that_cannot_be_used_says_why(correlate, text, words):
     result = correlate(text)

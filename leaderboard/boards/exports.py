@@ -11,7 +11,6 @@ from leaderboard.boards.latex import latex
 from leaderboard.boards.pieces import Pieces
 from leaderboard.boards.query import ALL, Query
 from leaderboard.boards.rows import Row
-from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.boards.text_table import markdown
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import Metric, Score
@@ -19,7 +18,7 @@ from leaderboard.store.protocol import PAPER
 from leaderboard.store.records import Source
 from leaderboard.tables import csv_line
 
-__all__ = ["BOARD_FORMATS", "BOARD_PIECES", "RUN_FORMATS", "board_json", "figure_text", "flat_row"]
+__all__ = ["BOARD_FORMATS", "BOARD_PIECES", "board_json", "figure_text", "flat_row"]
 
 
 def board_json(board: Board, query: Query) -> dict[str, Any]:
@@ -134,5 +133,4 @@ def board_file(board: Board, query: Query, kind: str) -> str:
     return BOARD_PIECES[kind](board, query).text()
 
 
-RUN_FORMATS = {kind: (lambda run, write=write: "".join(write(run))) for kind, write in RUN_FILES.items()}
 BOARD_FORMATS = {kind: partial(board_file, kind=kind) for kind in BOARD_PIECES}

@@ -1,5 +1,6 @@
 """Other benchmarks' scores, read from a file with a row for each model and a column for each benchmark."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ MOST_BENCHMARKS = 60
 MOST_MODELS = 5000
 _MODEL = Column("model", ("model name", "name", "method", "model id", "vlm", "mllm"))
 _NOT_SCORES = {plain(name) for name in (_MODEL.name, *_MODEL.synonyms, "rank", "index", "unnamed: 0", "#")}
+_GROUPED_DIGITS = re.compile(r"[\d\s,.'’]+")
 _NO_SCORE = {"", "na", "nan", "none", "null"}
 
 
@@ -54,7 +56,7 @@ def _scores(table: PickedTable, column: str, header: str) -> dict[str, float]:
         for row, line in zip(table.rows, table.lines, strict=True)
         if _name(row) and plain(row[column]) not in _NO_SCORE
     ]
-    if 2 * sum(value is None for _, _, value, _ in cells) > len(cells):
+    if 2 * sum(value is None and not _GROUPED_DIGITS.fullmatch(text) for _, text, value, _ in cells) > len(cells):
         return {}
     scores: dict[str, float] = {}
     for model, text, value, line in cells:

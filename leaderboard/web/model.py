@@ -41,7 +41,7 @@ def view(visit: Visit) -> Page:
 
 def about(visit: Visit) -> Page:
     description = "What Creation-MMBench measures, how its metrics are defined, and the paper’s other results."
-    return Page("About", render("about.html", tables=PAPER_TABLES), description=description)
+    return Page("About", render("about.html", tables=PAPER_TABLES, static=visit.static), description=description)
 
 
 FEATURE = Feature(views={"model": view, "about": about})
