@@ -2,6 +2,7 @@
 
 import html
 import importlib.util
+import re
 import textwrap
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def _image(spec: Spec, kind: str) -> bytes:
         # MathJax would be fetched from the internet, and would read a name between dollar signs as a formula.
         return bytes(kaleido.calc_fig_sync(spec, opts=options, kopts={"mathjax": False}))
     except Exception as error:  # Kaleido's errors share no class.
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = re.split(r"\.\s|\n", str(error).strip())[0] or type(error).__name__
         raise LeaderboardError(
             f"Kaleido could not draw the figure ({cause}). It needs Chrome or Chromium: install one, for example with "
             "`kaleido_get_chrome`, or name an .html file."
