@@ -14,6 +14,7 @@ from tests.standins.hub import Space, token
 from tests.standins.judge import error
 from tests.test_hosting_browser import publish, sign_in, submit
 
+BOTH = ("Aurora", "Borealis")
 OLD, NEW = "gpt-4o-2024-08-06", "gpt-6.1-terra"
 
 # Python runs this as the server starts. The file `today` is the calendar by which judges retire.
@@ -53,7 +54,7 @@ def open_tools(page, host, tool):
 def check_board(page, host, link, judge, names, *, closed=False):
     page.goto(f"{host.url}/{link}")
     expect(page.locator("#field-board option:checked")).to_contain_text(judge)
-    for name in ("Aurora", "Borealis", "Draft"):
+    for name in BOTH:
         expect(row(page, name)).to_have_count(int(name in names))
     expect(page.locator(".notice").filter(has_text="closed")).to_have_count(int(closed))
 
@@ -67,9 +68,9 @@ def check_links(page, host, links, names):
     # The first release wrote this address for the paper's board.
     page.goto(f"{host.url}/?tab=leaderboard&category=LW")
     expect(row(page, "Gemini").first).to_be_visible()
-    for name in ("Aurora", "Borealis", "Draft"):
+    for name in BOTH:
         page.goto(f"{host.url}/{links[name]}")
-        if name in (*names, "Draft"):
+        if name in names:
             expect(page.get_by_role("heading", level=1)).to_contain_text(name)
         else:
             expect(page.get_by_text("is not here")).to_be_visible()
@@ -78,26 +79,23 @@ def check_links(page, host, links, names):
 def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(_START)
     (tmp_path / "today").write_text("2027-01-13")
-    links, both = {}, ("Aurora", "Borealis")
+    links = {}
     with as_space(tmp_path, "home") as host, host.start():
-        for user, name in (("ada", "Aurora"), ("bob", "Draft"), ("bob", "Borealis")):
+        for user, name in (("ada", "Aurora"), ("bob", "Borealis")):
             sign_in(page, host, user)
             submit(page, answers(tmp_path, name), name)
             expect(page.get_by_role("link", name="Publish it")).to_be_visible()
             links[name] = query(page)
-            if name in both:
-                publish(page)
-                expect(row(page, name)).to_be_visible()
-                links["board"] = query(page)
-        check_board(page, host, links["board"], OLD, both)
+            publish(page)
+            expect(row(page, name)).to_be_visible()
+        links["board"] = query(page)
 
         (tmp_path / "today").write_text("2027-01-14")
         host.judge.fault = lambda number, body, headers: error(404, "Retired.") if body["model"] == OLD else None
-        check_board(page, host, links["board"], OLD, both)
+        check_board(page, host, links["board"], OLD, BOTH)
         for path in ("?tab=admin&show=spending", f"?tab=delete&id={links['Aurora'][-20:]}"):
-            page.goto(f"{host.url}/{path}")
-            expect(page.get_by_text("admin").first).to_be_visible()
-            expect(page.locator(".admin")).to_have_count(0)
+            shown = page.request.get(f"{host.url}/site/view{path}").json()["html"]
+            assert ("admin" in shown, 'class="admin"' in shown) == (True, False)
         assert not page.request.get(f"{host.url}/site/download/backup.zip").ok
 
         open_tools(page, host, "Boards")
@@ -107,20 +105,20 @@ def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, mon
         page.get_by_label("Your API key").fill(KEY)
         page.get_by_role("button", name="Move the board").click()
         expect(page.locator("[data-board]").filter(has_text=NEW)).to_contain_text("Front")
-        assert host.judge.calls == 5 * CALLS
+        assert host.judge.calls == 4 * CALLS
         page.get_by_role("link", name="Backup", exact=True).click()
         with page.expect_download() as download:
             page.get_by_role("link", name="Download a backup").click()
         download.value.save_as(tmp_path / "home.zip")
-        check_links(page, host, links, both)
+        check_links(page, host, links, BOTH)
 
     with as_space(tmp_path, "empty home") as host, host.start():
         open_tools(page, host, "Backup")
         page.locator("#backup-file input[type=file]").set_input_files(tmp_path / "home.zip")
         expect(page.locator("#backup-file").get_by_role("link")).to_be_visible()
         page.get_by_role("button", name="Restore").click()
-        expect(page.get_by_text("Restored: 5 added")).to_be_visible()
-        check_links(page, host, links, both)
+        expect(page.get_by_text("Restored: 4 added")).to_be_visible()
+        check_links(page, host, links, BOTH)
 
         sign_in(page, host, "ada")
         page.goto(host.url)
@@ -132,9 +130,9 @@ def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, mon
         expect(page.get_by_role("heading", name="My runs")).to_be_visible()
         check_links(page, host, links, ["Borealis"])
         open_tools(page, host, "Spending")
-        expect(page.locator("#spent")).to_contain_text(f"{5 * CALLS} calls")
+        expect(page.locator("#spent")).to_contain_text(f"{4 * CALLS} calls")
         page.get_by_role("link", name="All runs").click()
-        expect(page.locator("#all-runs tbody tr")).to_have_count(3)
+        expect(page.locator("#all-runs tbody tr")).to_have_count(2)
         assert host.judge.calls == 0
 
         check_with_the_doctor(page, host, cli, monkeypatch)

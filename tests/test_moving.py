@@ -12,6 +12,7 @@ from leaderboard.hosting.policy import Policy, Refused
 from leaderboard.store.deleted import runs_made
 from leaderboard.store.fronts import board_states
 from leaderboard.store.store import Store
+from tests.hosted import until
 from tests.owned import NEW, OLD, owned_run
 
 
@@ -138,6 +139,18 @@ def test_visitors_are_not_sent_to_a_board_whose_judge_cannot_be_read(desk, move,
     judge.reply = lambda body: "No idea."
     result = move(old)
     assert (result.code, result.json["front"]) == (1, "paper")
+
+
+def test_a_sponsored_admin_moves_a_board_under_the_daily_cap(judge, cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-operator-0123456789abcdef")
+    desk = Desk(Policy(public=True, admins=frozenset({"root"}), sponsored=frozenset({"root"}), daily_cap=5))
+    old = owned_run("ada", "Aurora", public=True).info.protocol.board
+    operating.start_move(desk, "root", operating.offered_move(desk, "root", old, NEW, unlisted=False), Payment(), 48)
+    until(lambda: not desk.jobs.get(operating.MOVE_JOB))
+    report = cli("spending", "--json").json
+    paid = {row["user"]: row["sponsored"] for row in report["users"]}
+    assert (paid["ada"], old in board_states(desk.store).closed) == (0, True)
+    assert 0 < paid[None] == pytest.approx(report["days"][0]["against_cap"])
 
 
 def test_what_cannot_be_moved_is_refused_before_anything_is_spent(desk, move, judge, cli):

@@ -28,7 +28,7 @@ def roster(cli, judge, server, tmp_path):
     return run
 
 
-TWO = "model,base_url,price,repeats,key_variable\nqwen,URL,1/2,qwen2.5 vl 7b instruct,QWEN_KEY\nmine,URL,0/0,,\n"
+TWO = "model,base_url,price,repeats,key_variable\nqwen,URL,0.1/0.2,qwen2.5 vl 7b instruct,QWEN_KEY\nmine,URL,0/0,,\n"
 
 
 def test_a_roster_stops_at_its_cap_and_resumes_without_paying_twice(roster, cli, judge, server, home, monkeypatch):
@@ -38,6 +38,7 @@ def test_a_roster_stops_at_its_cap_and_resumes_without_paying_twice(roster, cli,
     stopped = roster(TWO, "--max-cost", "0.04", "--max-tokens", "4096", "--concurrency", "1")
     assert (stopped.code, "In all: 120 calls" in stopped.err) == (1, True)
     assert (server.calls, 0 < judge.calls < 48) == (12, True)
+    assert stopped.err.count("is below the estimate") == 1
     assert 0 < cli("spending", "--json").json["total"] <= 0.04
     done = roster(TWO, "--publish")
     assert (done.code, server.calls, judge.calls) == (0, 24, 96)

@@ -16,6 +16,7 @@ from leaderboard.creation.table import load_table
 from leaderboard.hosting.roster import read_roster
 from leaderboard.hosting.seeding import Seeding, Sown, list_publicly
 from leaderboard.judging.options import ScoreOptions
+from leaderboard.judging.rejudge import joint_notes
 from leaderboard.store.store import Store
 
 
@@ -59,7 +60,7 @@ def roster(
 
 def _agree(seeding: Seeding, notes: list[str], yes: bool) -> None:
     quotes = [quote for seed in seeding.seeds for quote in (seed.generating, seed.judging.quote)]
-    for note in dict.fromkeys([*notes, *(note for quote in quotes for note in quote.notes)]):
+    for note in (*notes, *joint_notes(quotes)):
         say(f"Note: {note}")
     say(f"Board: {seeding.protocol.board} ({seeding.protocol.words})")
     for seed in seeding.seeds:

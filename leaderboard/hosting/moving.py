@@ -12,7 +12,7 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.hosting.identity import host_secret
 from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.plan import Plan
-from leaderboard.judging.rejudge import rejudge_plan, together_by_owner, total_cost
+from leaderboard.judging.rejudge import joint_notes, rejudge_plan, together_by_owner, total_cost
 from leaderboard.store.copies import lineage, mark_copy, with_copies
 from leaderboard.store.fronts import Standing, set_standing
 from leaderboard.store.protocol import SAMPLE_BOARD, Protocol
@@ -45,7 +45,7 @@ class Move:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*self.left_out, *(note for plan in self.plans for note in plan.quote.notes)]))
+        return [*self.left_out, *joint_notes([plan.quote for plan in self.plans])]
 
     @property
     def switches(self) -> bool:

@@ -10,7 +10,7 @@ from leaderboard.calls import Controls, Quote, collect, quote
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.prompts import Prompts, load_prompts
-from leaderboard.creation.table import Table
+from leaderboard.creation.table import Table, first_of_each_task
 from leaderboard.errors import LeaderboardError
 from leaderboard.generation.generate import Generation, answering
 from leaderboard.generation.generated import assemble
@@ -18,7 +18,7 @@ from leaderboard.hosting.roster import Member
 from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Plan, make_plan
-from leaderboard.judging.submission import first_of_each_task, read_submission
+from leaderboard.judging.submission import read_submission
 from leaderboard.store.store import Run, Store
 
 
@@ -55,7 +55,7 @@ class Seeding:
     def _seed(self, member: Member) -> Seed:
         job = answering(member.model, self._cases, InputMode.VISION)
         needed = quote(job.work(self._store))
-        if needed.pending:
+        if needed.needs_server:
             return Seed(member, job, needed, self._guessed)
         try:
             return Seed(member, job, needed, self._plan(member, job, Controls()))

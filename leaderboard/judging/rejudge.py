@@ -1,10 +1,10 @@
 """Plans a stored run's answers for another judge. The stored run stays as it is."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from leaderboard.calls import CallOptions
+from leaderboard.calls import CallOptions, Quote, dollars
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.cases import same_text
 from leaderboard.creation.prompts import AUTO, Prompts, load_prompts
@@ -69,3 +69,12 @@ def table_of(run: Run, dataset: str | Path | None = None, on_progress: OnProgres
             "Name the right one with --dataset or LEADERBOARD_DATASET."
         )
     return dataclasses.replace(table, warnings=()) if judged else table
+
+
+def joint_notes(quotes: Sequence[Quote]) -> list[str]:
+    """For calls under one cost limit, which each quote alone would compare with only its own part."""
+    limit, cost = quotes[0].work.options.max_cost, sum(quote.cost or 0 for quote in quotes)
+    if limit is None or cost <= limit:
+        return list(dict.fromkeys(note for quote in quotes for note in quote.notes))
+    short = f"The cost limit of {dollars(limit)} is below the estimate of {dollars(cost)}, so expect to stop early."
+    return [*dict.fromkeys(note for quote in quotes for note in quote.stock_notes), short]
