@@ -11,9 +11,10 @@ import pytest
 from leaderboard.analysis.audit.sheets import Sheets
 from leaderboard.hosting import ledger
 from leaderboard.store.store import Store
-from tests.hosted import holding, until
-from tests.owned import NEW, contents, owned_run, relist
+from tests.hosted import answers, holding, until
+from tests.owned import NEW, OLD, contents, owned_run, relist
 from tests.paths import ROOT, TABLE
+from tests.standins.crebench import write_copy
 
 
 @pytest.fixture
@@ -56,6 +57,32 @@ def test_a_whole_home_comes_back_file_for_file(cli, judge, home, file, elsewhere
     assert cli("spending", "--json").json["total"] == spent
     again = cli("restore", file, "--json").json
     assert (again["own"], again["added"], again["completed"], contents(other)) == (True, [], [], before)
+
+
+def test_every_kind_of_paid_work_is_billed_backed_up_and_deleted(cli, judge, home, file, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEADERBOARD_CREBENCH", str(write_copy(tmp_path / "crebench", ["vase"])))
+    run = owned_run("", "Aurora")
+    table, model = ["--dataset", TABLE], ["--model", OLD, "--base-url", judge.url]
+    candidates = [answers(tmp_path), answers(tmp_path)]
+    for command in (
+        ["explain", run.id, "--reasons"],
+        ["pick", *candidates, *table, "--judge", OLD, "--prompts", "builtin"],
+        ["generate", *model, *table, "--per-task", 1, "-o", tmp_path / "generated.jsonl"],
+        ["label", *model, "--object", "vase", "--first", 1],
+    ):
+        calls = judge.calls
+        cli(*command, "--yes")
+        assert cli("spending", "--json").json["calls"] == judge.calls > calls, command
+    others = cli("runs", "--all", "--json").json["others"]
+    assert [one["kind"] for one in others] == ["pick", "CREBench result", "generation"]
+    assert all(one["name"] and one["created"] for one in others)
+    cli("backup", file)
+    before = contents(home)
+    cli("delete", run.id, *(one["id"] for one in others), "--yes")
+    assert {name.split("/")[0] for name in contents(home)} == {"host-secret", "spending", "deleted"}
+    cli("restore", file)
+    assert before.items() <= contents(home).items()
+    assert cli("spending", "--json").json["calls"] == judge.calls
 
 
 def test_a_restore_undoes_nothing_that_happened_since(cli, judge, home, file):

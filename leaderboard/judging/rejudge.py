@@ -10,7 +10,7 @@ from leaderboard.creation.cases import same_text
 from leaderboard.creation.prompts import AUTO, Prompts, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, Table, has_images, load_table
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Owner, Plan, make_plan, together
 from leaderboard.store.records import Listing, Source
@@ -65,8 +65,12 @@ def table_of(run: Run, dataset: str | Path | None = None, on_progress: OnProgres
     same_questions = all(case.index in asked and same_text(asked[case.index], case.question) for case in cases)
     if not (table.id.digest == protocol.table.digest if judged else same_questions):
         raise InputError(
-            f"Run {run.id} needs the images of its {protocol.table_words}, and {table.id.name} is another table. "
-            "Name the right one with --dataset or LEADERBOARD_DATASET."
+            f"Run {run.id} needs the images of its {protocol.table_words}, and {table.id.name} is another table.",
+            Remedy(
+                "Name the right one with --dataset or LEADERBOARD_DATASET.",
+                "Set LEADERBOARD_DATASET to the right one, and start the page again.",
+                "This host no longer has that table. Submit the answers again.",
+            ),
         )
     return dataclasses.replace(table, warnings=()) if judged else table
 

@@ -77,7 +77,8 @@ def crebench_check() -> Check:
         if settings.offline() and not local:
             raise Skip(_OFFLINE)
         dataset = open_dataset()
-        parts, faults = [], []
+        parts: list[str] = []
+        faults: list[str] = []
         for subset in Subset:
             try:
                 objects, missing = dataset.objects(subset)
