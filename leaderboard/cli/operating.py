@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
@@ -14,8 +13,8 @@ from typer import Argument, Option
 
 from leaderboard.calls import dollars
 from leaderboard.cli import options
-from leaderboard.cli.terminal import print_json, print_table, say
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.cli.terminal import confirm_spending, print_json, print_table, say
+from leaderboard.errors import InputError
 from leaderboard.hosting import restoring
 from leaderboard.hosting import spending as accounts
 from leaderboard.hosting.identity import host_secret
@@ -44,12 +43,7 @@ def delete(
         say(f"  {', '.join(filter(None, details))}{'' if holding in chosen else ' (a copy)'}")
     for note in deleting.deletion_notes(store, doomed):
         say(f"Note: {note}")
-    if not yes:
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if not (answer := sys.stdin.readline() if sys.stdin else ""):
-            raise InputError("\nThere is nobody to ask, so nothing was deleted. Pass --yes to go ahead.")
-        if answer.strip().lower() not in {"y", "yes"}:
-            raise LeaderboardError("Nothing was deleted.")
+    confirm_spending(yes, "deleted")
     deleting.delete(store, doomed)
     for holding in doomed:
         print(f"Deleted {holding.kind.word} {holding.id}.")

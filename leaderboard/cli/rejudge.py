@@ -19,7 +19,7 @@ from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.plan import Plan
 from leaderboard.judging.rejudge import rejudge_plan, together_by_owner, total_cost
 from leaderboard.store.finding import find_run
-from leaderboard.store.fronts import Standing, board_states, set_standing
+from leaderboard.store.fronts import BoardStanding, board_states, set_standing
 from leaderboard.store.store import Run, Store
 
 
@@ -118,9 +118,9 @@ def front(
     successor = board or board_states(store).front
     if successor in (close or ()):
         raise InputError(f"{successor} would be the front board, which is always open. Name another as the front one.")
-    changes = [(pick(known, board), Standing.FRONT, "")] if board else []
-    changes += [(pick(known, name), Standing.CLOSED, successor) for name in close or ()]
-    changes += [(pick(known, name), Standing.OPEN, "") for name in reopen or ()]
+    changes = [(pick(known, board), BoardStanding.FRONT, "")] if board else []
+    changes += [(pick(known, name), BoardStanding.CLOSED, successor) for name in close or ()]
+    changes += [(pick(known, name), BoardStanding.OPEN, "") for name in reopen or ()]
     for changed, standing, leads_to in changes:
         set_standing(store, changed.protocol, standing, leads_to)
     states = board_states(store)

@@ -14,7 +14,7 @@ from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.plan import Plan
 from leaderboard.judging.rejudge import joint_notes, rejudge_plan, together_by_owner, total_cost
 from leaderboard.store.copies import lineage, mark_copy, with_copies
-from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.fronts import BoardStanding, set_standing
 from leaderboard.store.protocol import SAMPLE_BOARD, Protocol
 from leaderboard.store.records import Source
 from leaderboard.store.store import Run, Store
@@ -141,8 +141,8 @@ def carry_out(move: Move, controls: Controls) -> Moved:
     if strangers := [run.info.name for run in done if run.summary.foreign]:
         return Moved(tuple(done), f"Another model than the new judge answered for {', '.join(strangers)}.")
     if move.switches:
-        set_standing(store, move.new, Standing.FRONT)
-        set_standing(store, move.old, Standing.CLOSED, successor=move.new.board)
+        set_standing(store, move.new, BoardStanding.FRONT)
+        set_standing(store, move.old, BoardStanding.CLOSED, successor=move.new.board)
     return Moved(tuple(done))
 
 

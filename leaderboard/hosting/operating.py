@@ -7,7 +7,7 @@ from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.hosting.moving import Move, carry_out, plan_move
 from leaderboard.hosting.policy import Refused
 from leaderboard.store import deleting
-from leaderboard.store.fronts import Standing, board_states, set_standing
+from leaderboard.store.fronts import BoardStanding, board_states, set_standing
 from leaderboard.store.holdings import Holding, InUse, holding_by_id, including_copies
 
 MOVE_JOB = "move"
@@ -46,10 +46,10 @@ def delete(desk: Desk, user: str | None, wanted: str, shown: str) -> None:
 
 def change_board(desk: Desk, user: str | None, board: str, standing: str) -> None:
     check_operator(desk, user)
-    if standing not in set(Standing):
-        raise InputError(f"A board can be made {', '.join(Standing)}. Choose one of these.")
-    successor = board_states(desk.store).front if standing == Standing.CLOSED else ""
-    set_standing(desk.store, pick(desk.boards(), board).protocol, Standing(standing), successor)
+    if standing not in set(BoardStanding):
+        raise InputError(f"A board can be made {', '.join(BoardStanding)}. Choose one of these.")
+    successor = board_states(desk.store).front if standing == BoardStanding.CLOSED else ""
+    set_standing(desk.store, pick(desk.boards(), board).protocol, BoardStanding(standing), successor)
 
 
 def offered_move(desk: Desk, user: str | None, board: str, judge: str, *, unlisted: bool) -> Move:

@@ -23,10 +23,13 @@ FOLDER = "boards"
 _SPACE_REREAD_SECONDS = 30
 
 
-class Standing(StrEnum):
+class BoardStanding(StrEnum):
     FRONT = "front"
     OPEN = "open"
     CLOSED = "closed"
+
+
+Standing = BoardStanding
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class BoardChange:
     """A file in boards/. `successor` is the board that a closed one moved to."""
 
     protocol: Protocol
-    standing: Standing
+    standing: BoardStanding
     at: datetime
     successor: str = ""
     format: int = FORMAT
@@ -60,10 +63,10 @@ class BoardStates:
         """The judge of the front board, if the operator has chosen one."""
         return self.protocols[self.front].judge if self.front in self.protocols else None
 
-    def standing(self, board: str) -> Standing:
+    def standing(self, board: str) -> BoardStanding:
         if board in self.closed:
-            return Standing.CLOSED
-        return Standing.FRONT if board == self.front else Standing.OPEN
+            return BoardStanding.CLOSED
+        return BoardStanding.FRONT if board == self.front else BoardStanding.OPEN
 
     def check_open(self, board: str) -> None:
         if closure := self.closed.get(board):
@@ -83,11 +86,11 @@ def board_states(store: Store) -> BoardStates:
     return states
 
 
-def set_standing(store: Store, protocol: Protocol, standing: Standing, successor: str = "") -> None:
+def set_standing(store: Store, protocol: Protocol, standing: BoardStanding, successor: str = "") -> None:
     """The front board is always open, so it cannot be closed before another takes its place."""
     with store.lock(FOLDER):
         forget_states(store)
-        if standing is Standing.CLOSED and board_states(store).front == protocol.board:
+        if standing is BoardStanding.CLOSED and board_states(store).front == protocol.board:
             raise InputError("That is the front board. Make another board the front one before you close it.")
         change = BoardChange(protocol, standing, datetime.now(UTC), successor)
         codec.write(store.home / FOLDER / f"{time.time_ns()}-{secrets.token_hex(3)}.json", change)
@@ -108,10 +111,10 @@ def _read(folder: Path) -> BoardStates:
             continue
         board = change.protocol.board
         protocols[board] = change.protocol
-        if change.standing is Standing.CLOSED:
+        if change.standing is BoardStanding.CLOSED:
             closed[board] = Closure(change.at, change.successor)
         else:
             closed.pop(board, None)
-        if change.standing is Standing.FRONT:
+        if change.standing is BoardStanding.FRONT:
             front = board
     return BoardStates(front, closed, protocols, tuple(problems))

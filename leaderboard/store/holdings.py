@@ -50,7 +50,7 @@ KINDS = (
 
 
 @dataclass(frozen=True)
-class Label:
+class Nameplate:
     """What a marker says. A damaged one says nothing, which leaves the thing to the operator."""
 
     name: str = ""
@@ -88,17 +88,17 @@ class Holding:
         return f"{self.kind.word} {self.id}{name}"
 
     @cached_property
-    def label(self) -> Label:
+    def label(self) -> Nameplate:
         try:
             if not self.kind.marker:
                 served = next((records[0].reply.model for records in read_replies(self.folder).values()), "")
-                return Label(served, created=datetime.fromtimestamp(self.folder.stat().st_mtime, UTC))
+                return Nameplate(served, created=datetime.fromtimestamp(self.folder.stat().st_mtime, UTC))
             said = json.loads((self.folder / self.kind.marker).read_bytes())
             name = said.get("listing", said).get("name", "")
             judge = said.get("protocol", {}).get("judge", "")
-            return Label(str(name), str(said["owner"]), datetime.fromisoformat(said["created"]), str(judge))
+            return Nameplate(str(name), str(said["owner"]), datetime.fromisoformat(said["created"]), str(judge))
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            return Label()
+            return Nameplate()
 
     def files(self) -> list[Path]:
         return plain_files(self.folder)

@@ -21,7 +21,7 @@ from leaderboard.hosting.visibility import visibilities
 from leaderboard.store import backups
 from leaderboard.store.deleting import deletion_notes
 from leaderboard.store.fronts import board_states
-from leaderboard.store.holdings import RUN, Label, holding_by_id, holdings, run_of
+from leaderboard.store.holdings import RUN, Nameplate, holding_by_id, holdings, run_of
 from leaderboard.store.records import RunInfo
 from leaderboard.tables import MAX_UPLOAD_BYTES, whole_number
 from leaderboard.web import panels
@@ -83,7 +83,7 @@ def _runs(visit: Visit) -> Context:
     others = [(one.id, one.kind.word, one.label, None) for one in holdings(desk.store) if one.id not in seen]
     words = link.text("search").casefold().split()
 
-    def matches(name: str, kind: str, about: RunInfo | Label) -> bool:
+    def matches(name: str, kind: str, about: RunInfo | Nameplate) -> bool:
         text = f"{name} {kind} {about.name} {about.owner} {seen.get(name, '')}".casefold()
         return all(word in text for word in words)
 

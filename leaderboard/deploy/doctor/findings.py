@@ -41,7 +41,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class Check:
+class Trial:
     """`look` says what it found, by returning it if that is as `expected`, and otherwise by raising."""
 
     name: str
