@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 
 import leaderboard
 from benchmarks.crebench_coverage import MODELS, coverage
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import LeaderboardError
 from leaderboard.hosting import labellings
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy, Refused, Unconfirmed
@@ -163,8 +163,9 @@ def test_a_labelling_resumes_at_its_own_server_and_downloads_its_labels(judge):
         assert "20 to make" in question
         assert 0 < own.calls < 20
         assert "calls are missing" in shown(desk, result=result)
-        with pytest.raises(InputError, match="Another server starts a new result"):
-            act(desk, None, "label-resume", result=result, base_url=judge.url)
+        assert 'value="0.0012"' in shown(desk, result=result)
+        with pytest.raises(Unconfirmed, match=r"would now go to.*starts a new result"):
+            FEATURE.actions["label-resume"](desk, None, defaultdict(str, result=result, base_url=judge.url))
         act(desk, None, "label-resume", result=result, max_cost="1")
         assert (own.calls, judge.calls) == (20, 0)
     download = FEATURE.downloads["crebench-result"]

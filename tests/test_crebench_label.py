@@ -23,7 +23,7 @@ from tests.standins.crebench import (
     true_scores,
     write_copy,
 )
-from tests.standins.judge import error, images_of
+from tests.standins.judge import StandIn, error, images_of
 
 ALWAYS_FIRST = "Geometry: A\nMaterial: A\nTexture: Not decidable\nOverall: A"
 
@@ -149,6 +149,36 @@ def test_another_name_says_that_it_reuses_and_a_checkpoint_does_not(label, judge
     assert "“step 100”, which is renamed" in renamed.err
     assert label("--first", 2).json["name"] == "step 200"
     assert (label("--first", 2, "--checkpoint", "300").json["name"], judge.calls) == ("gpt-6-luna (300)", 8)
+
+
+def test_another_server_is_another_result_unless_its_replies_are_reused(label, judge):
+    first = label("--first", 2).json
+    with StandIn(judge.reply) as other:
+        moved = label("--first", 2, "--base-url", other.url, "--reuse").json
+        assert (other.calls, moved["dimensions"]) == (0, first["dimensions"])
+    with StandIn(lambda body: ALWAYS_FIRST) as other:
+        assert label("--first", 2, "--base-url", other.url).json["dimensions"]["overall"]["first_image"] == 1
+    assert label("--first", 2).json["dimensions"] == first["dimensions"]
+    assert judge.calls == 4
+    assert label("--first", 2, "--fresh").json["usage"]["replies"] == judge.calls == 8
+
+
+def test_a_model_that_cannot_answer_is_stopped_early(label, judge):
+    judge.reply = lambda body: "A vase."
+    done = label("--concurrency", 2)
+    assert (done.code, done.json["status"], done.json["pairs"]["labelled"]) == (1, "incomplete", 0)
+    assert judge.calls < 100
+    assert "got no usable reply" in done.err
+
+
+def test_a_result_is_backed_up_billed_and_deleted_like_a_run(label, cli, judge, tmp_path):
+    done = label("--first", 2).json
+    assert cli("backup", tmp_path / "all.zip").code == 0
+    assert cli("delete", done["result"], "--yes").code == 0
+    assert cli("crebench-board", "--json").json["rows"] == []
+    assert cli("spending", "--json").json["total"] == pytest.approx(done["usage"]["cost"])
+    assert cli("restore", tmp_path / "all.zip").code == 0
+    assert (label("--first", 2).json, judge.calls) == (done, 4)
 
 
 def test_a_batch_gives_the_same_labels(label, judge):

@@ -4,15 +4,16 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from leaderboard import llm, settings
-from leaderboard.calls import CallOptions, Controls, dollars
+from leaderboard import settings
+from leaderboard.calls import CallOptions, Controls, dollars, remember
 from leaderboard.crebench.alignment import published
 from leaderboard.crebench.dataset import Dataset, shared_dataset
 from leaderboard.crebench.scoring import grade_file
 from leaderboard.crebench.sources import size_words
 from leaderboard.errors import InputError
+from leaderboard.hosting import terms
 from leaderboard.hosting.desk import Desk, Payment
-from leaderboard.hosting.policy import Refused, confirm
+from leaderboard.hosting.policy import Refused, Unconfirmed, confirm
 from leaderboard.judging.plan import Owner
 from leaderboard.labelling.board import RATERS, on_board
 from leaderboard.labelling.label import create, label_pairs
@@ -55,23 +56,23 @@ def start(desk: Desk, user: str | None, options: LabelOptions, payment: Payment,
 
 
 def resume(desk: Desk, user: str | None, result_id: str, payment: Payment, wanted: CallOptions, confirmed: str) -> str:
+    """Returns the id of the result that goes on, which at another server is a new one."""
     result = owned(desk, user, result_id)
-    info, terms = result.info, result.shelf.terms()
+    info = result.info
     if not (labeller := info.labeller):
         raise InputError("No model was asked for this result, so there is nothing to resume.")
-    # An address that was left out means the result's own, never the default.
-    if not payment.base_url.strip() and not desk.policy.public:
-        payment = dataclasses.replace(payment, base_url=labeller.server)
-    if llm.Endpoint("", payment.base_url or settings.base_url()).place != labeller.server:
-        raise InputError(f"This result’s replies came from {labeller.server}. Another server starts a new result.")
+    # The changes are asked about together with the estimate.
+    changes = terms.changes(desk, result.shelf, payment)
+    payment = terms.continued(desk, result.shelf, payment, Unconfirmed(changes).token)
     calls = dataclasses.replace(
-        wanted, price=info.price, max_tokens=terms.max_tokens, reasoning_effort=labeller.reasoning_effort
+        terms.kept(desk, result.shelf).filling(wanted), price=info.price, reasoning_effort=labeller.reasoning_effort
     )
-    options = LabelOptions(labeller.model, info.selection, checkpoint=labeller.checkpoint, calls=calls)
+    options = LabelOptions(labeller.model, info.selection, info.name, labeller.checkpoint, calls)
     plan = _plan(desk, user, options, payment, info.owner)
     if plan.info.id != info.id:
-        raise InputError("CREBench’s images or our prompt have changed since this result began. Start a new one.")
-    return _launch(desk, user, plan, payment, confirmed)
+        cause = "the server" if plan.work.endpoint.place != labeller.server else "CREBench or our prompt"
+        changes = f"{changes} Since {cause} has changed, this starts a new result.".strip()
+    return _launch(desk, user, plan, payment, confirmed, changes)
 
 
 def _dataset() -> Dataset:
@@ -96,28 +97,32 @@ def _plan(
     return plan_labelling(Labellings(desk.store), _dataset(), dataclasses.replace(options, calls=calls), owner)
 
 
-def _launch(desk: Desk, user: str | None, plan: LabelPlan, payment: Payment, confirmed: str) -> str:
+def _launch(desk: Desk, user: str | None, plan: LabelPlan, payment: Payment, confirmed: str, changes: str = "") -> str:
     funding = desk.funded(user, plan.work.options, payment, needed=plan.quote.needs_server)
     plan = plan.with_calls(funding.calls)
     plan.work.check_cap()
     if plan.quote.needs_server:
         plan.work.check()
-    confirm(_question(plan), confirmed)
+    confirm(_question(plan, changes), confirmed)
 
     def work(controls: Controls) -> None:
         # Its owner may have renamed it while it waited.
         stored = plan.results.get(plan.info.id).info
         renamed = dataclasses.replace(plan, info=dataclasses.replace(plan.info, listing=stored.listing))
-        label_pairs(renamed, controls, lambda words, share: controls.on_notice(words))
+        label_pairs(renamed, controls, lambda words, share: controls.on_notice("" if share == 1 else words))
 
-    desk.launch(user, plan.info.id, funding, work, lambda: create(plan), new=plan.former_name is None)
+    def prepare() -> None:
+        create(plan)
+        remember(plan.work)
+
+    desk.launch(user, plan.info.id, funding, work, prepare, new=plan.former_name is None)
     return plan.info.id
 
 
-def _question(plan: LabelPlan) -> str:
-    """Empty if nothing would be paid for or renamed."""
+def _question(plan: LabelPlan, changes: str) -> str:
+    """Empty if nothing would be paid for or changed."""
     quote, selection = plan.quote, plan.info.selection
-    lines = [plan.renaming(page=True)]
+    lines = [changes, plan.renaming(page=True)]
     if quote.pending:
         cost = "not known, for want of a price" if quote.cost is None else f"{dollars(quote.cost)} {quote.basis}"
         lines += [

@@ -1,20 +1,21 @@
 """One model's result, the form that starts a labelling, and what their forms and downloads do."""
 
+import dataclasses
 import io
 import zipfile
 
 from starlette.responses import JSONResponse, Response
 
-from leaderboard.calls import CallOptions, parse_price
+from leaderboard.calls import EFFORTS, parse_price
 from leaderboard.charts import crebench as charts
 from leaderboard.crebench.pairs import ALL, require
 from leaderboard.crebench.selection import PairSelection
-from leaderboard.hosting import labellings
+from leaderboard.hosting import labellings, terms
 from leaderboard.hosting.desk import Desk
 from leaderboard.labelling.board import PairQuery
 from leaderboard.labelling.plan import LabelOptions
 from leaderboard.labelling.results import label_files, labels_csv, report_of
-from leaderboard.web.actions import payment
+from leaderboard.web.actions import payment, wanted
 from leaderboard.web.attachments import attachment
 from leaderboard.web.crebench.board import BOARDS, board_of
 from leaderboard.web.crebench.scene import Scene
@@ -34,7 +35,8 @@ def result_address(result: str) -> str:
 def form(scene: Scene) -> Page:
     description = "Ask a vision model which image of each CREBench pair is more creative, and put it on the board."
     models = {model: model for model in scene.visit.desk.judges()}
-    return scene.page("label", "label with a vision model", description=description, models=models)
+    efforts = {"": "The model’s default", **{effort: effort for effort in EFFORTS}}
+    return scene.page("label", "label with a vision model", description=description, models=models, efforts=efforts)
 
 
 def view(scene: Scene) -> Page:
@@ -45,9 +47,9 @@ def view(scene: Scene) -> Page:
     result = labellings.visible(desk, visit.user, asked)
     name, owns = result.info.name, not visit.static and desk.policy.owns(visit.user, result)
     if job or (not visit.static and not result.summary.complete and result.shelf.busy()):
-        place = job and desk.jobs.place(job)
+        may_cancel = owns or desk.policy.is_admin(visit.user)
         return scene.page(
-            "progress", name, poll=_POLL_SECONDS, indexed=False, result=result, job=job, place=place, owns=owns
+            "progress", name, poll=_POLL_SECONDS, indexed=False, result=result, job=job, may_cancel=may_cancel
         )
     listed = labellings.is_listed(desk, result)
     report, selection = report_of(result), result.info.selection
@@ -68,6 +70,7 @@ def view(scene: Scene) -> Page:
         result=result,
         report=report,
         owns=owns,
+        kept=terms.kept(desk, result.shelf) if owns and (result.summary.pending or result.summary.unreadable) else None,
         listed=listed,
         indexed=listed,
         on=board_of(result),
@@ -83,20 +86,20 @@ def view(scene: Scene) -> Page:
 def _label(desk: Desk, user: str | None, fields: Fields) -> str:
     subset, split = BOARDS[require(fields["on"] or "human", BOARDS, "set of pairs")]
     first = whole_number(fields["first"], "The number of pairs")
-    calls = CallOptions(
+    calls = dataclasses.replace(
+        wanted(fields),
         price=parse_price(fields["price"]) if fields["price"].strip() else None,
         batch=bool(fields["batch"]),
-        max_tokens=whole_number(fields["max_tokens"], "The limit on output tokens"),
-        reasoning_effort=fields["reasoning_effort"].strip() or None,
+        reasoning_effort=fields["reasoning_effort"],
     )
     selection = PairSelection.named(subset, fields["objects"], split, first)
     options = LabelOptions(fields["model"], selection, fields["name"].strip(), fields["checkpoint"], calls)
     return result_address(labellings.start(desk, user, options, payment(fields), fields["confirmed"]))
 
 
-def _resume(desk: Desk, user: str | None, fields: Fields) -> None:
-    wanted = CallOptions(retry_failed=bool(fields["retry"]))
-    labellings.resume(desk, user, fields["result"], payment(fields), wanted, fields["confirmed"])
+def _resume(desk: Desk, user: str | None, fields: Fields) -> str:
+    result = labellings.resume(desk, user, fields["result"], payment(fields), wanted(fields), fields["confirmed"])
+    return result_address(result)
 
 
 def _download(visit: Visit, kind: str) -> Response:
