@@ -118,7 +118,7 @@ def rows(peer_python: Path, folder: Path, url: str, *, scale: bool) -> Iterator[
     fixed = measure("Fixed concurrency", url, lambda: tools.ours(answers[2], "--concurrency", str(WORKERS)))
     theirs, ours = (CALLS * LATENCY / WORKERS / run.seconds for run in (their_later, fixed))
     label = f"At `--concurrency {WORKERS}`: calls x latency / {WORKERS} over wall time"
-    yield Row(label, f"{theirs:.0%}", f"{fixed.seconds:.1f} s", f"{ours:.0%}", "80% or more", ours >= 0.8)
+    yield Row(label, f"{theirs:.0%}", f"{fixed.seconds:.1f} s", f"{ours:.0%}", "88% or more", ours >= 0.88)
 
     sent, their_sent = first.sent_bytes, their_first.sent_bytes
     yield smaller("Bytes sent", sent, their_sent, "a third or less", 3 * sent <= their_sent)
@@ -136,7 +136,8 @@ def rows(peer_python: Path, folder: Path, url: str, *, scale: bool) -> Iterator[
         table, answers = synthesise(folder / "large", SCALE * CASES, 1)
         large = measure("Ten times", url, lambda: Tools(peer_python, table, url).ours(answers[0]), SCALE * CALLS)
         yield in_proportion("time", f"{large.seconds:.0f} s", large.seconds / first.seconds)
-        yield in_proportion("memory", f"{large.peak_bytes / MB:.0f} MB", large.peak_bytes / first.peak_bytes)
+        figures = "", f"{large.peak_bytes / MB:.0f} MB", f"{large.peak_bytes / first.peak_bytes:.1f}x"
+        yield Row("Ten times the cases: memory", *figures, "under 500 MB", large.peak_bytes < 500 * MB)
 
 
 def main() -> int:

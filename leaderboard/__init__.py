@@ -8,13 +8,14 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.settings import VERSION
 
 if TYPE_CHECKING:
     from leaderboard.api.boards import board
     from leaderboard.api.crebench import load_pairs, score_reward_model
     from leaderboard.api.scoring import check, import_scores, score
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = [
     "InputError",
     "LeaderboardError",

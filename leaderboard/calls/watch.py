@@ -43,11 +43,13 @@ class Watch:
         if reply.estimated or read < 16:
             return False
         longest, self._longest = self._longest, max(self._longest, read)
+        if read >= 0.9 * request.input_tokens:
+            return False
         text = request.text
         # No tokeniser gets far below one token a word, and a long run of spaces can be a single one.
-        far_below = read < 0.7 * min(text.count(" ") + 1, len(text) / 4) and read < 0.7 * len(text.split())
+        far_below = read < 0.7 * min(len(text.split()), len(text) / 4)
         fills_a_window = read >= max(longest, _SMALLEST_WINDOW) and read.bit_count() == 1
-        return far_below or (fills_a_window and read < 0.9 * request.input_tokens)
+        return far_below or fills_a_window
 
     def saw(self, request: llm.Request, record: Record, *, usable: bool, settled: bool) -> None:
         """A reply that is not `settled` is about to be asked for again."""

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from leaderboard import llm
 from leaderboard.calls.money import preset_price
@@ -32,15 +33,15 @@ class Work:
     reply_tokens: int = _PLAIN_REPLY
     only_reasoning: Callable[[str], bool] = lambda text: False
 
-    @property
+    @cached_property
     def endpoint(self) -> llm.Endpoint:
         return llm.Endpoint(self.model, self.options.base_url, self.options.api_key)
 
-    @property
+    @cached_property
     def price(self) -> llm.Price | None:
         return self.options.price or preset_price(self.model)
 
-    @property
+    @cached_property
     def max_tokens(self) -> int:
         return self.options.max_tokens or usual_max_tokens(self.model)
 
@@ -91,8 +92,15 @@ class Work:
         return not self.answered(records) and (self.options.retry_failed or not last.final)
 
     def _as_sent(self, key: str) -> llm.Request:
-        effort = self.options.reasoning_effort
-        return dataclasses.replace(self.requests[key], max_tokens=self.max_tokens, reasoning_effort=effort)
+        if key not in self._sent:
+            limit, effort = self.max_tokens, self.options.reasoning_effort
+            self._sent[key] = dataclasses.replace(self.requests[key], max_tokens=limit, reasoning_effort=effort)
+        return self._sent[key]
+
+    @cached_property
+    def _sent(self) -> dict[str, llm.Request]:
+        """Kept, so that each request's tokens are counted once."""
+        return {}
 
 
 def usual_max_tokens(model: str) -> int:

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from leaderboard import __version__, cli
+from leaderboard import cli
 from leaderboard.cli import audit, boards, crebench, deploy, generate, rejudge, runs, scoring, serving
 from leaderboard.cli.groups import spreading_groups
+from leaderboard.settings import VERSION
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
@@ -32,7 +33,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"leaderboard {__version__}")
+        print(f"leaderboard {VERSION}")
         raise typer.Exit
 
 

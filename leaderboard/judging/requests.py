@@ -38,10 +38,11 @@ def entry_of(case: Case, answer: str, prompts: Prompts, protocol: Protocol, paid
 def work_of(entries: Iterable[Entry], prompts: Prompts, protocol: Protocol, options: CallOptions, shelf: Shelf) -> Work:
     requests, questions = {}, {}
     for entry in entries:
+        pictures = tuple(map(images.prepared, entry.case.images)) if entry.calls else ()
         for call in entry.calls:
             # The requests' text would be most of a run's memory, so each is written out when it is sent.
             text = functools.partial(prompts.fill, entry.case, entry.answer, call.question, call.order)
-            shown = tuple(map(images.prepared, _images(entry.case, call.question)))
+            shown = pictures if _images(entry.case, call.question) else ()
             requests[call.key] = llm.Request(call.key, text, shown)
             questions[call.key] = call.question
     return Work(

@@ -13,9 +13,9 @@ import openai
 from openai.types import Batch
 
 from leaderboard.llm import pacing, wire
-from leaderboard.llm.client import Client, tls_context
+from leaderboard.llm.client import CONNECT_SECONDS, NO_KEY, Client, tls_context
 from leaderboard.llm.delivery import TICK, Delivery
-from leaderboard.llm.faults import PASSING, FaultError, FaultKind
+from leaderboard.llm.faults import PASSING, Fault, FaultError, FaultKind, diagnose
 from leaderboard.llm.journal import SubmittedBatch
 from leaderboard.llm.pacing import backoff, duration
 
@@ -28,6 +28,13 @@ _LOOKS_AT_A_FILE = 30
 _TRANSFER = 6  # A file of 200 MB gets this many times the time of a call.
 # The SDK lets a body that is not what it expected through, or fails on it with one of the last two.
 _ERRORS = (openai.APIError, httpx2.HTTPError, ValueError, AttributeError)
+
+
+class _SDK(openai.OpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        # The SDK's own would add an organisation, a project and any other headers that the environment names.
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
 
 
 class BatchAPI:
@@ -90,7 +97,25 @@ class BatchAPI:
     def discard(self, file_id: str) -> None:
         """Uploads count against the account's storage, but one that stays behind does no other harm."""
         with suppress(*_ERRORS), self._bounded():
-            self._client.sdk(self._delivery.dialect).files.delete(file_id, timeout=10)
+            self._sdk().files.delete(file_id, timeout=10)
+
+    def _sdk(self) -> openai.OpenAI:
+        endpoint = self._delivery.endpoint
+        return _SDK(
+            api_key=endpoint.api_key or NO_KEY,
+            admin_api_key="",
+            base_url=endpoint.bases[self._delivery.dialect.base],
+            default_query=endpoint.query,
+            max_retries=0,
+            timeout=httpx2.Timeout(600, connect=CONNECT_SECONDS),
+            http_client=self._client.http,
+        )
+
+    def _explain(self, error: Exception) -> Fault:
+        delivery = self._delivery
+        if isinstance(error, openai.APIStatusError):
+            return diagnose(error.status_code, error.body, error.response.headers, delivery.endpoint, delivery.dialect)
+        return self._client.explain(error.__cause__ if isinstance(error, openai.APIError) else error)
 
     @contextmanager
     def _bounded(self) -> Iterator[None]:
@@ -116,9 +141,9 @@ class BatchAPI:
         while True:
             try:
                 with self._bounded():
-                    result = call(self._client.sdk(delivery.dialect))
+                    result = call(self._sdk())
             except _ERRORS as error:
-                fault = self._client.explain(error, delivery.dialect)
+                fault = self._explain(error)
             else:
                 self._reached = True
                 return result

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -41,7 +42,7 @@ class Request:
     def text(self) -> str:
         return self.content if isinstance(self.content, str) else self.content()
 
-    @property
+    @cached_property
     def input_tokens(self) -> int:
         """An estimate, made without reading the images."""
         return _MESSAGE_TOKENS + count_tokens(self.text) + len(self.images) * _IMAGE_TOKENS[self.detail]

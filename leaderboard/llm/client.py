@@ -1,4 +1,7 @@
-"""The openai SDK, cut off from the environment's keys. It is slow to load: import this only to make a call."""
+"""One HTTP connection to a server, and the chat call. Import this only to make a call.
+
+A chat call is one POST, made with the SDK's own HTTP library: loading the SDK takes longer than planning a whole run.
+"""
 
 import contextlib
 import socket
@@ -8,7 +11,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import httpx2
-import openai
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.llm import wire
@@ -17,16 +19,11 @@ from leaderboard.llm.endpoint import Endpoint
 from leaderboard.llm.faults import Fault, FaultKind, diagnose, timed_out
 from leaderboard.llm.prices import Price
 from leaderboard.llm.wire import Dialect
+from leaderboard.settings import VERSION
 
-_NO_KEY = "none"
-_CONNECT_SECONDS = 10
-
-
-class _SDK(openai.OpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        # The SDK's own would add an organisation, a project and any other headers that the environment names.
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+NO_KEY = "none"  # The SDK insists on a key.
+CONNECT_SECONDS = 10
+_HEADERS = {"Accept": "application/json", "User-Agent": f"creativity-leaderboard/{VERSION}"}
 
 
 class Client:
@@ -34,10 +31,11 @@ class Client:
 
     def __init__(self, endpoint: Endpoint, tls: ssl.SSLContext) -> None:
         self.endpoint = endpoint
-        self._by_base: dict[int, openai.OpenAI] = {}
         self._socket: socket.socket | None = None
         try:
-            self._http = httpx2.Client(verify=tls, event_hooks={"request": [self._authorise, self._follow]})
+            self.http = httpx2.Client(
+                verify=tls, headers=_HEADERS, event_hooks={"request": [self._authorise, self._follow]}
+            )
         except (ImportError, ValueError, httpx2.InvalidURL):
             raise LeaderboardError(
                 "The proxy settings cannot be used. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. "
@@ -45,7 +43,7 @@ class Client:
             ) from None
 
     def close(self) -> None:
-        self._http.close()
+        self.http.close()
 
     def hang_up(self) -> None:
         """From another thread, make the call under way fail at once. A time-out bounds only each read of it."""
@@ -53,40 +51,25 @@ class Client:
             with contextlib.suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
-    def sdk(self, dialect: Dialect) -> openai.OpenAI:
-        if dialect.base not in self._by_base:
-            self._by_base[dialect.base] = _SDK(
-                api_key=self.endpoint.api_key or _NO_KEY,
-                admin_api_key="",
-                base_url=self.endpoint.bases[dialect.base],
-                default_query=self.endpoint.query,
-                max_retries=0,
-                timeout=httpx2.Timeout(600, connect=_CONNECT_SECONDS),
-                http_client=self._http,
-            )
-        return self._by_base[dialect.base]
-
     def ask(self, request: Request, dialect: Dialect, price: Price | None, timeout: float) -> Reply | Fault:
+        endpoint = self.endpoint
         try:
-            # The typed `create` spends most of its time walking over the request and the reply.
-            response = self.sdk(dialect).post(
-                "/chat/completions",
-                cast_to=httpx2.Response,
-                content=wire.encode(request, self.endpoint, dialect),
-                options={"timeout": httpx2.Timeout(timeout, connect=_CONNECT_SECONDS)},
+            response = self.http.post(
+                f"{endpoint.bases[dialect.base]}/chat/completions",
+                params=endpoint.query or None,
+                headers={"Content-Type": "application/json"},
+                content=wire.encode(request, endpoint, dialect),
+                timeout=httpx2.Timeout(timeout, connect=CONNECT_SECONDS),
             )
-        except openai.APIError as error:
-            return self.explain(error, dialect)
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            return self.explain(error)
         body = wire.parse(response.content)
-        reply = wire.decode(body, request, self.endpoint, dialect, price)
-        return reply or diagnose(response.status_code, body, response.headers, self.endpoint, dialect)
+        reply = wire.decode(body, request, endpoint, dialect, price) if response.is_success else None
+        return reply or diagnose(response.status_code, body, response.headers, endpoint, dialect)
 
-    def explain(self, error: Exception, dialect: Dialect) -> Fault:
-        """The meaning of an error that the SDK raised."""
+    def explain(self, cause: BaseException | None) -> Fault:
+        """The meaning of a failure that left no response."""
         host = self.endpoint.host
-        if isinstance(error, openai.APIStatusError):
-            return diagnose(error.status_code, error.body, error.response.headers, self.endpoint, dialect)
-        cause = error.__cause__ if isinstance(error, openai.APIError) else error
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             fix = "Check the address, and that the server is running."
             if urllib.request.getproxies().keys() & {"http", "https", "all"}:
@@ -109,7 +92,10 @@ class Client:
         key = self.endpoint.api_key
         if key and self.endpoint.azure:
             request.headers["api-key"] = key
-        elif not key and request.headers.get("Authorization") == f"Bearer {_NO_KEY}":  # The SDK insists on a key.
+        if key:
+            # A name and password in the address come first.
+            request.headers.setdefault("Authorization", f"Bearer {key}")
+        elif request.headers.get("Authorization") == f"Bearer {NO_KEY}":
             del request.headers["Authorization"]
 
 

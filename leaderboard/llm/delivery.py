@@ -51,7 +51,7 @@ class Delivery:
         self._oversight = oversight
         self.stopped: str | None = None
         self.given_up: Fault | None = None  # The latest reason to abandon a request.
-        self._on_reply, self._on_notice, self._budget = on_reply, on_notice, budget
+        self._on_reply, self._on_notice, self.budget = on_reply, on_notice, budget
         self._cancel = cancel or threading.Event()
         self.interrupted = False
         self._said: set[str] = set()
@@ -94,11 +94,11 @@ class Delivery:
         return min(in_flight, self._oversight.most_in_flight()) if self._oversight else in_flight
 
     def reserve(self, usd: float) -> bool:
-        return self._budget is None or self._budget.reserve(usd)
+        return self.budget is None or self.budget.reserve(usd)
 
     def settle(self, reserved: float, spent: float) -> None:
-        if self._budget is not None:
-            self._budget.settle(reserved, spent)
+        if self.budget is not None:
+            self.budget.settle(reserved, spent)
 
     def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason

@@ -130,7 +130,7 @@ class _Dispatcher:
         flying = self.workers.in_flight
         # A resting call keeps its place, so a failing server is not fed the whole queue.
         while self.queue and now >= self.pacer.paused_until and len(flying) + len(self.resting) < limit:
-            worst = worst_case(self.queue[0], self.delivery.price)
+            worst = worst_case(self.queue[0], self.delivery.price) if self.delivery.budget else 0.0
             if not self.delivery.reserve(worst):
                 if not flying:
                     self.delivery.stop(cap_reached(worst))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 from leaderboard.errors import InputError, Remedy
@@ -38,7 +39,7 @@ class Endpoint:
     def __repr__(self) -> str:
         return f"Endpoint(model={self.model!r}, host={self.host!r})"
 
-    @property
+    @cached_property
     def host(self) -> str:
         """The server's name and port, without credentials. Empty if the address is malformed."""
         return self._url.netloc.rpartition("@")[2].lower()
@@ -62,17 +63,17 @@ class Endpoint:
             )
             raise InputError("OpenAI needs an API key.", remedy)
 
-    @property
+    @cached_property
     def at_openai(self) -> bool:
         return self._url.hostname == urlsplit(_OPENAI).hostname
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """What the server may call the model, likeliest first."""
         preset = find_preset(self.model)
         return tuple(dict.fromkeys((self.model, preset.model, *preset.aliases))) if preset else (self.model,)
 
-    @property
+    @cached_property
     def address(self) -> str:
         """The base URL without anything that could be a secret, or nothing for OpenAI's."""
         if self.at_openai or not self.host:
@@ -80,7 +81,7 @@ class Endpoint:
         version = urlencode({name: value for name, value in self.query.items() if name == "api-version"})
         return self.without_key(f"{self._url.scheme}://{self.host}{self._url.path}?{version}".rstrip("?"))
 
-    @property
+    @cached_property
     def bases(self) -> tuple[str, ...]:
         """Where the API may start, likeliest first: people give addresses with and without /v1."""
         url = self._url
@@ -94,16 +95,16 @@ class Endpoint:
             paths = [given, f"{given}/v1"] if path else ["/v1", ""]
         return tuple(f"{url.scheme}://{url.netloc}{path}" for path in paths)
 
-    @property
+    @cached_property
     def place(self) -> str:
         """The address without credentials, the same however it was spelled. A gateway's paths are different places."""
         return f"{self._url.scheme}://{self.host}{urlsplit(self.bases[0]).path.removesuffix('/v1')}"
 
-    @property
+    @cached_property
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self._url.query))
 
-    @property
+    @cached_property
     def azure(self) -> bool:
         return (self._url.hostname or "").endswith(_AZURE_HOSTS) or "api-version" in self.query
 
@@ -122,7 +123,7 @@ class Endpoint:
         key = self.api_key or ""
         return reply.replace(key, _HIDDEN) if len(key) >= _REAL_KEY_LENGTH else reply
 
-    @property
+    @cached_property
     def _url(self) -> SplitResult:
         address = self.base_url or _OPENAI
         try:
