@@ -8,12 +8,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.paths import ROOT
+from leaderboard.judging.sample import score_sample
+from leaderboard.store.store import Store
+from tests.paths import ROOT, TABLE
+from tests.runs import store_run
 
 expect.set_options(timeout=20_000)
 
@@ -60,6 +64,36 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=found, args=["--disable-quic"])
         yield browser
         browser.close()
+
+
+def npm_script(name):
+    path = Path(sys.prefix) / "node_modules" / name
+    assert path.exists(), f"{name} is not installed: run .ci/run"
+    return path.read_text("utf-8")
+
+
+@pytest.fixture(scope="session")
+def showroom(tmp_path_factory):
+    """One app for the tests that only look. It has the sample's runs, and `runs`: two on the 12-case table."""
+    home = tmp_path_factory.mktemp("showroom")
+    settings = {"LEADERBOARD_HOME": home, "LEADERBOARD_DATASET": TABLE, "LEADERBOARD_OFFLINE": 1}
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("LEADERBOARD_", "OPENAI_", "HF_", "SPACE_"))]:
+            patch.delenv(name)
+        for name, value in settings.items():
+            patch.setenv(name, str(value))
+        samples = score_sample(Store.current())
+        runs = [store_run("Aurora", [2, 1, 0, -1] * 3), store_run("Borealis", [-2, 1, 0, -1] * 3)]
+        with contextlib.ExitStack() as stack:
+            app = stack.enter_context(serving())
+            patch.undo()
+            app.home, app.samples, app.runs = home, samples, runs
+            yield app
+
+
+def arrived(page):
+    """Wait until the view is the one that was last asked for."""
+    expect(page.locator("#site")).not_to_have_attribute("aria-busy", "true")
 
 
 @pytest.fixture

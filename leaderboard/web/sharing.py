@@ -1,12 +1,12 @@
 """A run's result in few words, and the badge, model-card text and Hub file that carry it elsewhere."""
 
-import re
 from dataclasses import dataclass
 
 import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 from starlette.responses import Response
 
+from leaderboard.boards.text_table import markdown_text
 from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric, Score
 from leaderboard.creation.modes import InputMode, input_words
@@ -99,11 +99,6 @@ def _link(result: RunResult, origin: str) -> str:
     return f"{origin}/{address(tab='run', run=result.run.id)}"
 
 
-def _plain(text: str) -> str:
-    """Text that Markdown leaves as it is."""
-    return re.sub(r"([\\`*_<>|&~$!\[\]]|:(?=//))", r"\\\1", text)
-
-
 def _badge_words(result: RunResult) -> tuple[str, str]:
     info = result.run.info
     mode = "" if info.input_mode is InputMode.VISION else f" ({info.input_mode})"
@@ -113,7 +108,7 @@ def _badge_words(result: RunResult) -> tuple[str, str]:
 
 def _badge_markdown(result: RunResult, origin: str) -> str:
     image = f"{origin}/site/download/badge.svg{address(run=result.run.id)}"
-    return f"[![{_plain(': '.join(_badge_words(result)))}]({image})]({_link(result, origin)})"
+    return f"[![{markdown_text(': '.join(_badge_words(result)))}]({image})]({_link(result, origin)})"
 
 
 def model_card(result: RunResult, origin: str) -> str:
@@ -129,7 +124,7 @@ def model_card(result: RunResult, origin: str) -> str:
         "",
         *(f"| {' | '.join(cells)} |" for cells in table),
         "",
-        f"{_plain(result.conditions)}. Parentheses hold 95% intervals. Scores from another judge do not compare.",
+        f"{markdown_text(result.conditions)}. Parentheses hold 95% intervals. Scores from another judge do not compare.",
         f"See every case on the [{NAME}]({_link(result, origin)}).",
     ]
     return "\n".join(lines) + "\n"

@@ -5,7 +5,7 @@
 */
 (() => {
   if (parent === window) return;
-  const HUB = "https://huggingface.co", RESIZING_MS = 500;
+  const HUB = "https://huggingface.co";
 
   document.addEventListener("view", ({ detail }) => {
     if (location.hostname.endsWith(".hf.space")) parent.postMessage({ queryString: detail.shared.slice(1) }, HUB);
@@ -18,7 +18,7 @@
     let seen = { scrollTop: 0, offsetTop: 0, windowHeight: innerHeight }, target;
 
     const top = () => seen.scrollTop - seen.offsetTop;
-    const fit = () => frame.size(Math.ceil(document.body.getBoundingClientRect().height));
+    const height = () => Math.ceil(document.body.getBoundingClientRect().height), fit = () => frame.size(height());
     function publish() {
       const sizes = { above: top(), below: innerHeight - top() - seen.windowHeight, screen: seen.windowHeight };
       for (const [name, size] of Object.entries(sizes)) {
@@ -26,7 +26,7 @@
       }
     }
     function scrollTo(y) {
-      target = { y, until: Date.now() + RESIZING_MS };
+      target = innerHeight === height() ? undefined : y;
       fit();
       frame.scrollToOffset(0, y);
     }
@@ -37,7 +37,8 @@
     addEventListener("resize", () => {
       publish();
       // The parent cannot scroll to a place before the frame has grown to hold it.
-      if (Date.now() < target?.until) frame.scrollToOffset(0, target.y);
+      if (target !== undefined) frame.scrollToOffset(0, target);
+      target = undefined;
     });
     // The sign-in page opens in this frame, and does not resize it.
     document.addEventListener("click", ({ target: clicked }) => {

@@ -106,8 +106,7 @@ window.Site = (() => {
 
   function arrive(next) {
     view = next;
-    record(view.address, true);
-    entry = history.state.entry;
+    entry = record(view.address, true);
     setLoading(false);
     document.title = `${view.title} · Creativity Leaderboard`;
     if (view.poll) refreshIn(view.poll * 1000);
@@ -125,7 +124,7 @@ window.Site = (() => {
     latest = {};
     setLoading(false);
     if (!how.quiet) all("form[data-filters]").forEach((form) => form.reset());
-    if (!how.back) record(view.address, true);
+    if (!how.back) entry = record(view.address, true);
     if (view.poll) refreshIn(RETRY_MS);
   }
 
@@ -136,11 +135,13 @@ window.Site = (() => {
     return written(query);
   }
 
+  /* Writes an address into the history, and returns a name for its entry. */
   function record(address, replace) {
     const theme = partOf(location.search, "__theme");
     const state = { address, entry: (replace && history.state?.entry) || Math.random() };
     const shown = shared(address) + (theme ? `&__theme=${encodeURIComponent(theme)}` : "");
     history[replace ? "replaceState" : "pushState"](state, "", shown);
+    return state.entry;
   }
 
   /* Scrolling and focus */
