@@ -14,10 +14,13 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import leaderboard
 from leaderboard.judging.sample import score_sample
 from leaderboard.store.store import Store
 from tests.paths import ROOT, TABLE
-from tests.runs import store_run
+from tests.runs import store_run, write_answers
+from tests.standins.crebench import true_boldness, write_copy
+from tests.standins.judge import StandIn
 
 expect.set_options(timeout=20_000)
 
@@ -74,7 +77,7 @@ def npm_script(name):
 
 @pytest.fixture(scope="session")
 def showroom(tmp_path_factory):
-    """One app for the tests that only look. It has the sample's runs, and `runs`: two on the 12-case table."""
+    """One app for the tests that only look. It has `samples`, two other `runs`, a pick and a CREBench result."""
     home = tmp_path_factory.mktemp("showroom")
     settings = {"LEADERBOARD_HOME": home, "LEADERBOARD_DATASET": TABLE, "LEADERBOARD_OFFLINE": 1}
     with pytest.MonkeyPatch.context() as patch:
@@ -84,11 +87,29 @@ def showroom(tmp_path_factory):
             patch.setenv(name, str(value))
         samples = score_sample(Store.current())
         runs = [store_run("Aurora", [2, 1, 0, -1] * 3), store_run("Borealis", [-2, 1, 0, -1] * 3)]
+        with StandIn() as judge:
+            files = [write_answers(home / f"{name}.jsonl", {0: name}) for name in ("early", "late")]
+            leaderboard.pick(files, judge="gpt-6-luna", prompts="builtin", base_url=judge.url, api_key="sk-test")
+        copy = write_copy(home / "copy", ["vase"])
+        leaderboard.score_reward_model(true_boldness, objects="vase", name="Boldness", path=copy)
         with contextlib.ExitStack() as stack:
             app = stack.enter_context(serving())
             patch.undo()
             app.home, app.samples, app.runs = home, samples, runs
             yield app
+
+
+@pytest.fixture(scope="session")
+def exported(showroom, tmp_path_factory):
+    """The address of the showroom's static export, on disk."""
+    from leaderboard.web.export import export_site
+
+    folder = tmp_path_factory.mktemp("exported")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LEADERBOARD_HOME", str(showroom.home))
+        patch.setenv("LEADERBOARD_OFFLINE", "1")
+        export_site(folder)
+    return (folder / "index.html").as_uri()
 
 
 def arrived(page):

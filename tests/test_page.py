@@ -9,7 +9,6 @@ import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
-from leaderboard.web.export import export_site
 from tests.browser import serving
 from tests.hosted import holding, until
 from tests.paths import ANSWERS, INPUTS, TABLE, VLMEVALKIT
@@ -32,12 +31,11 @@ def shared_home(app, monkeypatch):
 
 
 @pytest.fixture(params=["app", "export"])
-def board_url(request, tmp_path):
+def board_url(request):
     """The board behaves the same with a server and as a static site opened from disk."""
     if request.param == "app":
         return request.getfixturevalue("app").url + "/"
-    export_site(tmp_path / "site")
-    return (tmp_path / "site/index.html").as_uri()
+    return request.getfixturevalue("exported")
 
 
 def models(page):

@@ -1,45 +1,46 @@
-"""Writes the boards as a static site, from the app's own views.
+"""Writes the boards as a static site, from the app's own views and with its own scripts.
 
-Each view that needs figures of its own is rendered ahead of time. Sorting and filtering only rearrange those, which
-exported/export.js does in the browser, in the orders that Python worked out.
+Each view that needs figures of its own is rendered ahead of time, and exported/export.js stands in for the server.
 """
 
-import dataclasses
-import itertools
+import html
 import json
+import re
 import shutil
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
 
-from leaderboard.boards.board import Board, Query, Sort, sort_rows
-from leaderboard.boards.exports import BOARD_FORMATS
+from leaderboard.boards.board import Board
+from leaderboard.boards.exports import BOARD_PIECES, board_file
+from leaderboard.boards.query import ALL, Query
 from leaderboard.creation.cases import CATEGORY_NAMES
-from leaderboard.creation.metrics import Metric
-from leaderboard.creation.modes import InputMode
 from leaderboard.creation.published import published_models
 from leaderboard.errors import InputError
 from leaderboard.files import digest, write_atomic
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
-from leaderboard.store.records import Source, Weights
+from leaderboard.store.fronts import board_states
 from leaderboard.tables import file_content
-from leaderboard.web.board import AGAINST, CHARTS
-from leaderboard.web.document import document
+from leaderboard.web import exported_boards
+from leaderboard.web.crebench.board import exported_addresses
+from leaderboard.web.document import document, static_files
+from leaderboard.web.exported_boards import Address
 from leaderboard.web.links import Link
 from leaderboard.web.page import STATIC
 from leaderboard.web.routes import PLOTLY_JS
-from leaderboard.web.site import Site
+from leaderboard.web.site import HOME, Site
 from leaderboard.web.visit import Visit
 
 _EXPORTED = Path(__file__).parent / "exported"
 _MARK = "static/export.js"
-_ASSETS = (
-    _EXPORTED / "export.js",
-    PLOTLY_JS,
-    *(STATIC / name for name in ("page.js", "charts.js", "hub.js", "page.css", "board.css", "icon.svg")),
-)
-
-Address = dict[str, str]
+_SHARED_SCRIPTS = ("page.js", "charts.js", "hub.js")
+_OWN_SCRIPTS = ("arranging.js", "export.js")
+# The views that follow from a link in another. They hold no answers, and need no server.
+_LINKED_TABS = {"about", "model", "run", "correlate", "crebench"}
 
 
 def export_site(folder: Path) -> None:
@@ -51,72 +52,73 @@ def export_site(folder: Path) -> None:
     # A run that was withdrawn since the last export must not linger.
     for part in ("views", "downloads"):
         shutil.rmtree(folder / part, ignore_errors=True)
-    for asset in _ASSETS:
+    shared = [name for name in static_files() if name.endswith(".css") or name in _SHARED_SCRIPTS]
+    for asset in [*(STATIC / name for name in [*shared, "icon.svg"]), *_EXPORTED.glob("*.js"), PLOTLY_JS]:
         write_atomic(folder / "static" / asset.name, asset.read_bytes())
-    views = {}
-    for address, extra in _views(boards):
-        view = json.dumps(site.view(address, static=True) | extra)
-        # Scripts, unlike fetch, also work when the site is opened from disk.
-        views["/".join(address.values())] = name = f"views/{digest(address, view, length=16)}.js"
-        write_atomic(folder / name, f"Export.receive({json.dumps(name)}, {view});\n")
-    for board, category, (kind, write) in itertools.product(boards.values(), CATEGORY_NAMES, BOARD_FORMATS.items()):
-        name = f"downloads/{board.id}-{category}.{kind}"
-        write_atomic(folder / name, file_content(name, write(board, Query(category))))
-    options = {
-        "tab": ["leaderboard", "about", "run", "model"],
-        "board": list(boards),
-        "category": list(CATEGORY_NAMES),
-        "sort": list(Sort),
-        "chart": list(CHARTS),
-        "against": list(AGAINST),
-        "weights": ["", *Weights],
-        "source": ["", *Source],
-        "input": ["", *InputMode],
-    }
-    manifest = {"files": views, "options": options, "metrics": list(Metric)}
+
+    store = partial(_store, folder)
+    views = {key: store(view) for keys, view in _linked_views(site, boards) for key in keys}
+    downloads: dict[str, str] = {}
+    for board in boards.values():
+        parts = chain(exported_boards.tables(site, board), exported_boards.charts(site, board))
+        views |= {_key(address): store(part) for address, part in parts}
+        downloads |= {_key(address): store(files) for address, files in exported_boards.downloads(board, store)}
+        _write_plain_downloads(folder, board)
+    front = board_states(site.desk.store).front
+    manifest = {"views": views, "downloads": downloads, "front": front, **exported_boards.rules(boards)}
     write_atomic(folder / "views/index.js", f"Export.start({json.dumps(manifest)});\n")
     first = site.open(Visit(Link({}), site.desk, static=True))
-    files = ["page.css", "board.css", "page.js", "charts.js", "hub.js", "export.js", "../views/index.js"]
-    write_atomic(folder / "index.html", document(first, files, assets="static/"))
+    write_atomic(
+        folder / "index.html", document(first, [*shared, *_OWN_SCRIPTS, "../views/index.js"], assets="static/")
+    )
 
 
-def _views(boards: dict[str, Board]) -> Iterator[tuple[Address, dict[str, object]]]:
-    yield {"tab": "about"}, {}
-    for model in published_models():
-        yield {"tab": "model", "model": model.name}, {}
-    charts = [{"chart": chart} for chart in CHARTS if chart != "scatter"]
-    charts += [{"chart": "scatter", "against": against.value} for against in AGAINST]
-    for board in boards.values():
-        for run in board.runs:
-            yield {"tab": "run", "run": run.id}, {}
-        for category, metric, reference in itertools.product(CATEGORY_NAMES, Metric, {False, board.takes_reference}):
-            arranging = _arranging(board, Query(category, Sort(metric.value), reference=reference))
-            address = {"tab": "leaderboard", "board": board.id, "category": category, "sort": metric.value}
-            for chart in charts:
-                yield address | chart | ({"reference": "1"} if reference else {}), arranging
+def _key(address: Address) -> str:
+    """export.js makes the same of an address."""
+    return "&".join(sorted(f"{name}={value}".lower() for name, value in address.items()))
 
 
-def _arranging(board: Board, query: Query) -> dict[str, object]:
-    """The rows' order under each sort that leaves their ranks as they are, and what the filters look at."""
-    rows = board.rows(query)
-    sorts = [dataclasses.replace(query, sort=sort) for sort in Sort]
-    return {
-        "orders": {
-            one.sort.value: [
-                [row.id for row in sort_rows(rows, dataclasses.replace(one, reverse=reverse))]
-                for reverse in (False, True)
-            ]
-            for one in sorts
-            if one.metric is query.metric
-        },
-        "rows": {
-            row.id: {
-                "model": row.model,
-                "weights": row.weights,
-                "source": row.source,
-                "input": row.input_mode,
-                "reference": row.reference,
-            }
-            for row in rows
-        },
-    }
+def _store(folder: Path, content: object) -> str:
+    """As a script, which unlike fetch also works when the site is opened from disk."""
+    text = json.dumps(content)
+    name = digest(text, length=16)
+    if not (path := folder / f"views/{name}.js").exists():
+        write_atomic(path, f'Export.receive("{name}", {text});\n')
+    return name
+
+
+def _parts(address: str) -> Address:
+    return dict(parse_qsl(address.removeprefix("?")))
+
+
+def _linked_views(site: Site, boards: dict[str, Board]) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """All but the leaderboard's views, each with the keys that find it."""
+    waiting = [{"tab": "correlate", "board": "paper"}]
+    waiting += [{"tab": "model", "model": model.name} for model in published_models()]
+    waiting += [{"tab": "run", "run": run.id} for board in boards.values() for run in board.runs]
+    waiting += exported_addresses(site.desk)
+    waiting += _links(site.view({"tab": HOME}, static=True)["html"])
+    done: set[str] = set()
+    while waiting:
+        address = waiting.pop()
+        if address.get("tab") not in _LINKED_TABS or _key(address) in done:
+            continue
+        view = site.open(Visit(Link(address), site.desk, static=True))
+        shown = view.as_json()
+        keys = [_key(address), _key(_parts(shown["address"]))]
+        done.update(keys)
+        if view.indexed:
+            waiting += _links(shown["html"])
+            yield keys, shown
+
+
+def _links(markup: str) -> list[Address]:
+    return [_parts(html.unescape(href)) for href in re.findall(r'href="(\?[^"]*)"', markup)]
+
+
+def _write_plain_downloads(folder: Path, board: Board) -> None:
+    """Whole tables at fixed addresses, for scripts and for a browser without them."""
+    for category in [*CATEGORY_NAMES, ALL]:
+        for kind in BOARD_PIECES:
+            name = f"downloads/{board.id}-{category}.{kind}"
+            write_atomic(folder / name, file_content(name, board_file(board, Query(category), kind)))

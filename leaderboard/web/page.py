@@ -14,6 +14,7 @@ from leaderboard.charts.style import figure_json
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES
 from leaderboard.creation.modes import MODE_NAMES, input_words
+from leaderboard.creation.published import published_model
 from leaderboard.web.links import address
 from leaderboard.web.markdown import markdown
 from leaderboard.web.terms import TERMS, UNRANKED
@@ -64,6 +65,7 @@ def _environment() -> jinja2.Environment:
         address=address,
         input_words=input_words,
         on_space=settings.on_space,
+        published_model=published_model,
         server_name=server_name,
         TERMS=TERMS,
         UNRANKED=UNRANKED,

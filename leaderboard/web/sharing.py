@@ -124,7 +124,7 @@ def model_card(result: RunResult, origin: str) -> str:
         "",
         *(f"| {' | '.join(cells)} |" for cells in table),
         "",
-        f"{markdown_text(result.conditions)}. Parentheses hold 95% intervals. Scores from another judge do not compare.",
+        f"{markdown_text(result.conditions)}. Parentheses hold 95% intervals. Other judges’ scores do not compare.",
         f"See every case on the [{NAME}]({_link(result, origin)}).",
     ]
     return "\n".join(lines) + "\n"

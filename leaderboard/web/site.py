@@ -16,7 +16,7 @@ from leaderboard.web.visit import Visit
 
 HOME = "leaderboard"
 _TABS = {HOME: "Leaderboard", "submit": "Submit", "crebench": "CREBench", "runs": "My runs", "about": "About"}
-_STATIC_TABS = {name: _TABS[name] for name in (HOME, "about")}
+_STATIC_TABS = {name: _TABS[name] for name in (HOME, "crebench", "about")}
 # Views that are one person's business. The navigation puts them under My runs, and search engines leave them out.
 _PERSONAL = {"runs", "pick", "rate", "delete", "admin"}
 

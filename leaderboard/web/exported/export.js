@@ -1,111 +1,81 @@
-/* Stands in for the server: finds the view that was rendered ahead of time, then sorts and filters its rows. */
+/* Stands in for the server: finds the view that was rendered ahead of time, and has a board's rows arranged. */
 window.Export = (() => {
-  const FILTERS = ["weights", "source", "input"];
-  const ARRANGING = ["sort", "reverse", "search", ...FILTERS];
+  const FOREIGN = /^(_.*|utm_.*|logs|embed(ded)?|fbclid|gclid|ref(_src|_url)?|trk.*)$/;
   const received = {};
-  let manifest;
+  let manifest, onShow;
 
-  function fetchView(file) {
-    return received[file] ?? new Promise((resolve, reject) => {
-      const script = Object.assign(document.createElement("script"), { src: file });
-      script.onload = () => resolve(received[file]);
+  const keyOf = (parts) => parts.map(([name, value]) => `${name}=${value}`.toLowerCase()).sort().join("&");
+
+  function fetchStored(name) {
+    return received[name] ?? new Promise((resolve, reject) => {
+      const script = Object.assign(document.createElement("script"), { src: `views/${name}.js` });
+      script.onload = () => resolve(received[name]);
       script.onerror = () => reject(new Error("The site may have been updated: reload it."));
       document.head.append(script);
     });
   }
 
-  async function load(query) {
-    const asked = new URLSearchParams(query), kept = new URLSearchParams(), notes = [];
-    const choice = (name) => {
-      const options = manifest.options[name], wanted = asked.get(name);
-      const found = options.find((option) => option.toLowerCase() === wanted?.toLowerCase());
-      if (found) kept.set(name, found);
-      else if (wanted) notes.push(`This link’s ${name} “${wanted}” is not in this copy of the leaderboard.`);
-      return found ?? options[0];
-    };
-    const tab = choice("tab");
-    let file = manifest.files[tab === "about" ? tab : `${tab}/${asked.get(tab)}`];
-    if (file) {
-      if (asked.get(tab)) kept.set(tab, asked.get(tab));
-      return shown(await fetchView(file), kept, notes);
-    }
-    if (tab !== "leaderboard") notes.push(`This link’s ${tab} is not here. Showing the leaderboard instead.`);
-    kept.set("tab", "leaderboard");
-    const [board, category, sort, chart] = ["board", "category", "sort", "chart"].map(choice);
-    kept.set("board", board);
-    const metric = manifest.metrics.includes(sort) ? sort : manifest.metrics[0];
-    const key = ["leaderboard", board, category, metric, chart, ...(chart === "scatter" ? [choice("against")] : [])].join("/");
-    FILTERS.forEach(choice);
-    for (const name of ["search", "reverse", "reference"]) if (asked.get(name)) kept.set(name, asked.get(name));
-    file = (kept.has("reference") && manifest.files[`${key}/1`]) || manifest.files[key];
-    const view = await fetchView(file);
-    return shown(view, kept, notes, (page) => arrange(page, view, kept, sort));
+  const fetchFor = (index, parts) => fetchStored(index[keyOf(Object.entries(parts))]);
+
+  async function load(address) {
+    const parts = [...new URLSearchParams(address)].map(([name, value]) => [name.trim().toLowerCase(), value.trim()]);
+    const asked = new Map(parts.filter(([name, value]) => value && !FOREIGN.test(name)));
+    const implied = ["run", "model"].find((name) => asked.has(name)) ?? "leaderboard";
+    const tab = asked.get("tab")?.toLowerCase() ?? implied;
+    if (tab === "leaderboard") return loadBoard(asked.size ? asked : front(), []);
+
+    // Parts that no exported view has are dropped, from the last.
+    const others = [...asked].filter(([name]) => name !== "tab"), dropped = [];
+    const stored = () => manifest.views[keyOf([["tab", tab], ...others])];
+    while (!stored() && others.length) dropped.unshift(others.pop()[0]);
+    if (!stored()) return loadBoard(front(), [`This link’s ${asked.has(tab) ? tab : "view"} is not here. Showing the leaderboard instead.`]);
+    const notes = dropped.length ? [`This copy of the leaderboard has no use for the link’s ${dropped.join(", ")}.`] : [];
+    return shown(await fetchStored(stored()), notes);
   }
 
-  function shown(view, kept, notes, change) {
+  const front = () => new Map([["board", manifest.front]]);
+
+  async function loadBoard(asked, notes) {
+    const choice = Arranging.read(asked, manifest, notes);
+    const [view, chart] = await Promise.all([choice.view, choice.chart].map((parts) => fetchFor(manifest.views, parts)));
+    const arranged = shown(view, notes, (page) => Arranging.arrange(page, view, chart, choice));
+    return { ...arranged, address: choice.address(), board: { view, choice } };
+  }
+
+  function shown(view, notes, change) {
     const page = Object.assign(document.createElement("div"), { innerHTML: view.html });
     change?.(page);
-    for (const textContent of notes) {
-      page.querySelector("#view").prepend(Object.assign(document.createElement("p"), { className: "notice warning", textContent }));
-    }
-    return { ...view, html: page.innerHTML, address: `?${kept}` };
+    const notices = notes.map((textContent) => Object.assign(document.createElement("p"), { className: "notice warning", textContent }));
+    page.querySelector("#view").prepend(...notices);
+    return { ...view, html: page.innerHTML };
   }
 
-  function arrange(page, view, kept, sort) {
-    const reverse = kept.has("reverse"), words = (kept.get("search") ?? "").toLowerCase().split(/\s+/);
-    const passes = (row) => words.every((word) => row.model.toLowerCase().includes(word))
-      && FILTERS.every((name) => !kept.has(name) || kept.get(name) === row[name]);
-    const ids = view.orders[sort][Number(reverse)].filter((id) => passes(view.rows[id]));
-
-    const body = page.querySelector("#board-table tbody"), divider = body.querySelector(".divider");
-    const lines = new Map([...body.children].map((line) => [line.dataset.id, line]));
-    body.replaceChildren(...ids.map((id) => lines.get(id)));
-    lines.get(ids.find((id) => view.rows[id].reference) ?? "")?.before(divider);
-    page.querySelector("#no-rows").hidden = ids.length > 0;
-    const chart = page.querySelector("[data-figure]");
-    if (!ids.length) page.querySelector(".board").remove();
-    else if (chart && kept.get("chart") !== "scatter") arrangeChart(chart, [...lines.keys()].filter(Boolean), ids);
-
-    const edit = (link, changes) => {
-      const query = new URLSearchParams(link.getAttribute("href"));
-      for (const [name, value] of Object.entries(changes)) value ? query.set(name, value) : query.delete(name);
-      link.setAttribute("href", `?${query}`);
-    };
-    const current = Object.fromEntries(ARRANGING.map((name) => [name, kept.get(name)]));
-    page.querySelectorAll(".pills a, [data-sort] a").forEach((link) => edit(link, current));
-    for (const header of page.querySelectorAll("[data-sort]")) {
-      const name = header.dataset.sort;
-      edit(header.querySelector("a"), { sort: name, reverse: name === sort && !reverse ? "1" : null });
-      header.ariaSort = name !== sort ? null : reverse !== (name === "model") ? "ascending" : "descending";
-    }
-    page.querySelector("#field-search").setAttribute("value", kept.get("search") ?? "");
-    for (const name of FILTERS) {
-      page.querySelector(`#field-${name} [value="${kept.get(name) ?? ""}"]`)?.setAttribute("selected", "");
+  async function download(event) {
+    const kind = event.target.dataset?.format;
+    if (!kind || !onShow) return;
+    event.preventDefault();
+    const { view, choice } = onShow;
+    try {
+      const ends = (await fetchFor(manifest.downloads, choice.file))[kind][choice.order];
+      const pieces = { ...ends, rows: await fetchStored(ends.rows) };
+      // Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
+      const text = (kind === "csv" ? "\ufeff" : "") + Arranging.file(pieces, view, choice, manifest.mark);
+      Site.save(new Blob([text]), `leaderboard-${choice.view.board}-${choice.view.category}.${kind}`);
+    } catch (error) {
+      Site.toast(`The file could not be made. ${error.message}`);
     }
   }
 
-  /* Every list in these figures has one item for each row, so picking the rows picks the items. */
-  function arrangeChart(chart, before, after) {
-    const figure = JSON.parse(chart.dataset.figure), { layout } = figure;
-    const places = after.map((id) => before.indexOf(id));
-    const pick = (holder, ...names) => {
-      for (const name of names) if (Array.isArray(holder?.[name])) holder[name] = places.map((at) => holder[name][at]);
-    };
-    for (const trace of figure.data) {
-      pick(trace, "y", "hovertext", ...(trace.type === "heatmap" ? ["z", "text"] : ["x", "base"]));
-      pick(trace.error_x, "array", "arrayminus");
-    }
-    pick(layout.yaxis, "categoryarray", "tickvals", "ticktext");
-    layout.yaxis.range = [after.length - 0.5, -0.5];
-    const margins = layout.margin.t + layout.margin.b;
-    layout.height = margins + ((layout.height - margins) * after.length) / before.length;
-    chart.style.height = `${layout.height}px`;
-    chart.dataset.figure = JSON.stringify(figure);
+  /* The document comes with the front board, which must not be taken for the view that a link names. */
+  async function mount(first) {
+    const { style } = document.getElementById("site");
+    if (location.search) style.visibility = "hidden";
+    document.addEventListener("click", download);
+    document.addEventListener("view", ({ detail }) => { onShow = detail.board; });
+    Object.assign(Site, { load, assets: "static/" });
+    await Site.mount(first, history.state?.address ?? location.search);
+    style.visibility = "";
   }
 
-  return {
-    receive: (file, view) => { received[file] = view; },
-    start: (contents) => { manifest = contents; },
-    mount: (first) => Object.assign(Site, { load, assets: "static/" }).mount(first, location.search || first.address),
-  };
+  return { mount, start: (contents) => { manifest = contents; }, receive: (name, content) => { received[name] = content; } };
 })();

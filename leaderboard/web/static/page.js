@@ -375,15 +375,15 @@ window.Site = (() => {
     addEventListener("pagehide", () => { history.scrollRestoration = "auto"; });
   }
 
-  /* `first` is the view that the document came with. It is loaded again if the tab knows more of the address. */
-  function mount(first, address = history.state?.address) {
+  /* `first` is the view that the document came with, and `address` one to show instead. After a reload, the tab may
+     know of private parts. */
+  function mount(first, address = history.state?.address === first.address ? undefined : history.state?.address) {
     root = document.getElementById("site");
     listen();
     showSortedColumn();
     view = first;
     watchUser();
-    if (address !== undefined && address !== first.address) return show(address, { replace: true, inPlace: true });
-    arrive(first);
+    return address === undefined ? arrive(first) : show(address, { replace: true, inPlace: true });
   }
 
   const theme = partOf(location.search, "__theme"), system = matchMedia("(prefers-color-scheme: dark)");

@@ -4,20 +4,24 @@
   const style = document.head.appendChild(document.createElement("style"));
   let started = false;
 
+  function onChange(app) {
+    // The view is the page's main part, and a button is best called what it says.
+    app.querySelector("main")?.setAttribute("role", "none");
+    for (const upload of app.querySelectorAll("button[aria-dropeffect]")) upload.removeAttribute("aria-label");
+    if (app.querySelector("[data-figure]:empty")) app.dispatchEvent(new Event("panel", { bubbles: true }));
+  }
+
   function start(holder) {
     started = true;
     window.__gradio_mode__ = "app";
     const app = document.createElement("gradio-app");
-    // As an embedded app it leaves the title alone, and lays no banner from the Hub over the page.
-    for (const name of ["container", "info"]) app.setAttribute(name, "false");
-    app.setAttribute("eager", "true");
-    app.setAttribute("initial_height", "0px");
-    new MutationObserver(() => {
-      if (app.querySelector("[data-figure]:empty")) app.dispatchEvent(new Event("panel", { bubbles: true }));
-    }).observe(app, { childList: true, subtree: true });
+    // Embedded, Gradio lays no banner from the Hub over the page. Neither does it show its API.
+    const settings = { embed: !wantsApi, container: false, info: false, eager: true, initial_height: "0px" };
+    for (const [name, value] of Object.entries(settings)) app.setAttribute(name, value);
+    new MutationObserver(() => onChange(app)).observe(app, { childList: true, subtree: true });
     const script = Object.assign(document.createElement("script"), { type: "module", src: holder.dataset.script });
     script.onerror = () => { holder.firstElementChild.textContent = "The form could not be loaded. Reload the page."; };
-    holder.append(app, script);
+    holder.firstElementChild.after(app, script);
   }
 
   document.addEventListener("view", ({ detail: { panel } }) => {

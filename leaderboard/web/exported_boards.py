@@ -1,0 +1,124 @@
+"""What the static export needs to sort and filter a board in the browser, where exported/arranging.js does it.
+
+Python works out every figure, rank, order and line of a file. The browser only picks among them.
+"""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from leaderboard.boards.board import Board
+from leaderboard.boards.exports import BOARD_PIECES
+from leaderboard.boards.query import ALL, Query, Sort, narrowing_words, plain
+from leaderboard.boards.rows import sort_rows
+from leaderboard.charts.views import AGAINST, CHARTS
+from leaderboard.creation.cases import CATEGORY_NAMES
+from leaderboard.creation.metrics import Metric
+from leaderboard.creation.modes import InputMode
+from leaderboard.store.records import Source, Weights
+from leaderboard.web.site import Site
+
+# Its sentence marks the place in a caption where the browser says which rows it kept.
+_TICKED = Query(ticked=("any",))
+_CHART = re.compile(r'<section class="figure".*?</section>', re.DOTALL)
+
+Address = dict[str, str]
+
+
+def rules(boards: Mapping[str, Board]) -> dict[str, object]:
+    """The values that each part of an address may have. The first is its default."""
+    options = {
+        "board": list(boards),
+        "category": [*CATEGORY_NAMES, ALL],
+        "by": list(CATEGORY_NAMES),
+        "sort": list(Sort),
+        "metrics": list(Metric),
+        "chart": list(CHARTS),
+        "against": list(AGAINST),
+        "weights": ["", *Weights],
+        "source": ["", *Source],
+        "input": ["", *InputMode],
+    }
+    with_reference = [name for name, board in boards.items() if board.takes_reference]
+    return {"options": options, "withReference": with_reference, "mark": narrowing_words(_TICKED)}
+
+
+def _rankings(board: Board) -> Iterator[tuple[Address, Query]]:
+    """Each way to rank the board, with the address that names it."""
+    scopes = [Query(category) for category in CATEGORY_NAMES] + [Query(ALL, by=by) for by in CATEGORY_NAMES]
+    for scope, metric, reference in itertools.product(scopes, Metric, {False, board.takes_reference}):
+        address = {"tab": "leaderboard", "board": board.id, "category": scope.category, "sort": metric.value}
+        if scope.category == ALL:
+            address |= {"by": scope.by, "metrics": ",".join(Metric)}
+        if reference:
+            address["reference"] = "1"
+        yield address, dataclasses.replace(scope, sort=Sort(metric.value), reference=reference)
+
+
+def _sortings(query: Query) -> Iterator[tuple[str, Query]]:
+    """The orders that can go with a ranking. The table of all categories has no OC score or length."""
+    others = [Sort.MODEL] if query.category == ALL else [Sort.MODEL, Sort.OC_SCORE, Sort.TOKENS]
+    for sort, reverse in itertools.product([query.sort, *others], (False, True)):
+        yield f"{sort}/{int(reverse)}", dataclasses.replace(query, sort=sort, reverse=reverse)
+
+
+def tables(site: Site, board: Board) -> Iterator[tuple[Address, dict[str, object]]]:
+    """The view of each ranking, less its chart, with the rows' orders and what the filters look at."""
+    for address, query in _rankings(board):
+        view, rows = site.view(address, static=True), board.rows(query)
+        view["html"] = _CHART.sub('<section class="figure"></section>', view["html"])
+        view["orders"] = {name: [row.id for row in sort_rows(rows, one)] for name, one in _sortings(query)}
+        view["rows"] = {
+            row.id: {
+                "name": plain(row.model),
+                "weights": row.weights,
+                "source": row.source,
+                "input": row.input_mode,
+                "reference": row.reference,
+            }
+            for row in rows
+        }
+        yield address, view
+
+
+def charts(site: Site, board: Board) -> Iterator[tuple[Address, str]]:
+    """Each chart's part of the view. The table of all categories has those of the category that it is ranked by."""
+    kinds = [{"chart": chart} for chart in CHARTS if chart != "scatter"]
+    kinds += [{"chart": "scatter", "against": against.value} for against in AGAINST]
+    for (address, query), kind in itertools.product(_rankings(board), kinds):
+        if query.category != ALL:
+            yield address | kind, "".join(_CHART.findall(site.view(address | kind, static=True)["html"]))
+
+
+def downloads(board: Board, store: Callable[[object], str]) -> Iterator[tuple[Address, dict[str, object]]]:
+    """For each ranking and choice of metrics, each kind of file in each order. `store` keeps rows, and names them."""
+    choices = [some for count in range(len(Metric)) for some in itertools.combinations(Metric, count + 1)]
+    for address, ranking in _rankings(board):
+        files = _Files(board, tuple(row.id for row in board.rows(ranking)[:1]), store)
+        if ranking.category != ALL:
+            yield address, files.of(ranking)
+            continue
+        for metrics in (some for some in choices if ranking.metric in some):
+            yield address | {"metrics": ",".join(metrics)}, files.of(dataclasses.replace(ranking, metrics=metrics))
+
+
+class _Files:
+    """The files of one ranking. Most share their rows, and a file of the `first` row alone shows which do."""
+
+    def __init__(self, board: Board, first: tuple[str, ...], store: Callable[[object], str]) -> None:
+        self._board, self._first, self._store = board, first, store
+        self._stored: dict[str, str] = {}
+
+    def of(self, query: Query) -> dict[str, object]:
+        sortings = {name: one for name, one in _sortings(query) if one.metric is query.metric}
+        return {kind: {name: self._file(kind, one) for name, one in sortings.items()} for kind in BOARD_PIECES}
+
+    def _file(self, kind: str, query: Query) -> dict[str, str]:
+        sample = BOARD_PIECES[kind](self._board, dataclasses.replace(query, ticked=self._first or _TICKED.ticked))
+        if (look := repr(sample.rows)) not in self._stored:
+            rows = BOARD_PIECES[kind](self._board, query).rows
+            self._stored[look] = self._store(
+                {row: [piece if isinstance(piece, str) else vars(piece) for piece in rows[row]] for row in sorted(rows)}
+            )
+        return {"head": sample.head, "joint": sample.joint, "tail": sample.tail, "rows": self._stored[look]}
