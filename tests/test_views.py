@@ -139,8 +139,9 @@ def test_ticked_rows_alone_are_kept_and_the_others_listed_while_choosing(site):
 
 
 def test_a_row_shows_its_cases_and_the_papers_figure_for_what_it_repeats(site):
-    board = store_run("Again", [1] * 5, repeats="GPT-4o-mini").info.protocol.board
-    page = show(site, f"board={board}&category=all")["html"]
+    run = store_run("Again", [1] * 5, repeats="GPT-4o-mini")
+    assert "The paper gave that model Reward −13.56, Win rate 3.79" in show(site, f"run={run.id}")["html"]
+    page = show(site, f"board={run.info.protocol.board}&category=all")["html"]
     for words in ("5 cases", "repeats GPT-4o-mini", "paper: −13.56", "paper: 8.30", "is not comparable"):
         assert words in page
 
