@@ -80,6 +80,8 @@ def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, mon
     (tmp_path / "sitecustomize.py").write_text(_START)
     (tmp_path / "today").write_text("2027-01-13")
     links = {}
+    # Drawing charts would be most of the work of each visit.
+    page.route("**/plotly.min.js*", lambda route: route.abort())
     with as_space(tmp_path, "home") as host, host.start():
         for user, name in (("ada", "Aurora"), ("bob", "Borealis")):
             sign_in(page, host, user)
