@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import shutil
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,11 +11,13 @@ import pytest
 from scipy.stats import binom
 
 import leaderboard
+from leaderboard.cli.reports import print_run
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
 from leaderboard.stats.chance import chance_of_so_low, low_groups
 from leaderboard.web.site import Site
 from tests.explained import PROSE, cases_listed, figures, judged, show, table_of
+from tests.paths import ROOT
 
 FRENCH = (
     "Le port se réveille avant la ville. Les filets sèchent sur le mur, et un garçon compte les mouettes pour sa sœur. "
@@ -49,8 +52,6 @@ def test_a_run_with_no_weak_task_is_rarely_given_one(weights):
 
 
 def test_a_planted_weak_task_comes_first_and_score_ends_with_it(cli, capsys):
-    from leaderboard.cli.reports import print_run
-
     table, verdicts = table_of(51), noise(765)
     verdicts[300:315] = [(-2, -1)] * 12 + [(-1, 0)] * 3
     run = judged("Model", table, verdicts)
@@ -185,3 +186,14 @@ def test_the_raw_view_keeps_what_markdown_drops(site):
     page = show(site, f"?run={run.id}&case=0&raw=1")
     assert text.replace("<i>", "&lt;i&gt;") + "</pre>" in page
     assert re.search(r'id="step-ArrowRight"[^>]*raw=1', page)
+
+
+def test_every_run_of_the_first_release_is_explained(home):
+    shutil.copytree(ROOT / "tests/fixtures/format-1-home/home", home)
+    site = Site(Desk(Policy()))
+    runs = site.desk.store.scan().runs
+    assert len(runs) > 5
+    for run in runs:
+        found = leaderboard.explain(run.id)
+        assert math.fsum(task.points for task in found.tasks) == pytest.approx(found.reward or 0)
+        assert 'class="summary"' in show(site, f"?tab=explain&run={run.id}")

@@ -78,8 +78,8 @@ def test_a_reply_in_another_form_is_untagged_until_it_is_asked_again(cli, judge,
     judge.reply = lambda body: (
         {"0": "Sorry.", "1": "None."}.get(re.search(r"case (\d)", text_of(body))[1]) or tagger(body)
     )
-    assert leaderboard.explain(run.id, reasons=True).reasons.untagged.cases == 3
-    assert "--retry-failed" in cli("explain", run.id, "--reasons").err
+    first = cli("explain", run.id, "--reasons", "--yes", "--json")
+    assert (first.json["reasons"]["untagged"]["cases"], "read: 1. Pass --retry-failed" in first.err) == (3, True)
     judge.reply = tagger
     assert (leaderboard.explain(run.id, reasons=True, retry_failed=True).reasons.untagged.cases, judge.calls) == (2, 6)
 
@@ -89,6 +89,14 @@ def test_a_mistyped_model_is_not_kept(cli, judge, run):
     assert cli("explain", run.id, "--reasons", "--model", "typo", "--yes").code == 1
     assert leaderboard.explain(run.id, reasons=True).reasons.model == "gpt-6-luna"
     assert "typo" not in show(Site(Desk(Policy())), f"?tab=explain&run={run.id}")
+
+
+def test_a_failed_fresh_start_leaves_the_tags(cli, judge, run):
+    before = leaderboard.explain(run.id, reasons=True).reasons
+    judge.fault = lambda number, body, headers: error(401)
+    result = cli("explain", run.id, "--reasons", "--fresh", "--yes")
+    assert (result.code, "401" in result.err or "key" in result.err) == (1, True)
+    assert leaderboard.explain(run.id).reasons == before
 
 
 def test_tags_go_when_the_judges_replies_are_replaced(judge, score):
@@ -219,7 +227,7 @@ def test_in_a_browser(judge, run, page):
         expect(page.get_by_text("Model-labelled (gpt-6-luna)")).to_be_visible()
 
         page.locator(".chart").nth(1).locator(".point").first.click(force=True)
-        expect(page.get_by_label("Task")).to_have_value("teaching_plan")
+        expect(page.locator("#field-task")).to_have_value("teaching_plan")
         page.set_viewport_size({"width": 390, "height": 700})
         page.get_by_role("link", name="Raw").click()
         expect(page.locator("pre.raw").first).to_be_visible()
@@ -227,4 +235,4 @@ def test_in_a_browser(judge, run, page):
         page.keyboard.press("ArrowRight")
         expect(page.get_by_text("2 of 4")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") == 390
-        assert page.get_by_label("Task").evaluate("select => select.getBoundingClientRect().right") <= 390
+        assert page.locator("#field-task").evaluate("select => select.getBoundingClientRect().right") <= 390

@@ -55,19 +55,18 @@ def explain(
     else:
         for passage in report.passages(explanation, found.info.protocol.words):
             _print(passage)
+    if reasons and tagging and tagging.stopped:
+        say(f"{tagging.stopped} The same command resumes.")
+        raise typer.Exit(1)
     if explanation.reasons and explanation.reasons.unread.cases:
-        if explanation.reasons.stopped:
-            say(explanation.reasons.stopped)
-        say(f"Lost cases still to read: {explanation.reasons.unread.cases:,}. Run it with --reasons to resume.")
-        if reasons:
-            raise typer.Exit(1)
+        say(f"Lost cases still to read: {explanation.reasons.unread.cases:,}. Pass --reasons to read them.")
     elif not tagging and explanation.lost.cases:
         say("Pass --reasons to have a cheap model tag why each case was lost. It shows the cost first.")
 
 
 def _tag(store: Store, run: Run, model: str | None, how: CallOptions, yes: bool) -> "Tagging":
     from leaderboard.analysis.explain.reasons import usual_tagger
-    from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, plan_tagging, recorded_tagging, tag_losses
+    from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, plan_tagging, recorded_tagging, tag_losses, unreadable_replies
 
     model = model or usual_tagger(run)
     if model == RECORDED_TAGGER:
@@ -81,8 +80,8 @@ def _tag(store: Store, run: Run, model: str | None, how: CallOptions, yes: bool)
     with controlled(how) as controls:
         tagging = tag_losses(plan, controls)
     say(usage_words(tagging.usage))
-    if plan.quote.failed:
-        say(f"Replies that could not be read: {len(plan.quote.failed):,}. Pass --retry-failed to pay for those again.")
+    if failed := unreadable_replies(plan):
+        say(f"Replies that could not be read: {failed:,}. Pass --retry-failed to pay for those again.")
     return tagging
 
 

@@ -56,7 +56,7 @@ class TaggedCase:
 
 @dataclass(frozen=True)
 class Tagging:
-    """tags.json. It holds while the run has this `judging`. `stopped` says why some lost cases are unread."""
+    """tags.json. It holds while the run has this `judging`. `stopped` says why its calls stopped early."""
 
     model: str
     cases: tuple[TaggedCase, ...]

@@ -128,9 +128,14 @@ def tag_losses(plan: TaggingPlan, controls: Controls) -> Tagging:
         try:
             stopped = calls.ask().stopped
         finally:
-            tagging = _derived(plan, calls, stopped)
+            tagging = _derived(plan, stopped)
             write_tagging(plan.run, tagging)
     return tagging
+
+
+def unreadable_replies(plan: TaggingPlan) -> int:
+    """How many of its calls have a reply, but none in the form that was asked for."""
+    return sum(not plan.work.answered(records) for records in plan.work.shelf.read(plan.work.requests).values())
 
 
 def recorded_tagging(run: Run) -> Tagging:
@@ -163,12 +168,11 @@ def _losses(run: Run) -> list[Loss]:
     return [Loss(lost[entry.index], reasoning_of(one), model_side(one.call.order)) for entry, one in worst if one]
 
 
-def _derived(plan: TaggingPlan, calls: Sitting, stopped: str | None) -> Tagging:
-    cases = []
+def _derived(plan: TaggingPlan, stopped: str | None) -> Tagging:
+    shelf, cases = plan.work.shelf, []
+    replies = shelf.read()
     for key, loss in plan.losses:
-        if records := calls.replies.get(key):
+        if records := replies.get(key):
             usable = (record.reply.text for record in records if _usable(key, record.reply))
             cases.append(loss.tagged(next(usable, "")))
-    unread = len(cases) < len(plan.losses)
-    paid = usage(calls.stored)
-    return Tagging(plan.work.model, tuple(cases), datetime.now(UTC), paid, plan.judging, stopped if unread else None)
+    return Tagging(plan.work.model, tuple(cases), datetime.now(UTC), usage(shelf.stored()), plan.judging, stopped)
