@@ -1,5 +1,6 @@
 """The free explanation: points, weak tasks, traits, and the links to their cases."""
 
+import json
 import math
 import random
 import re
@@ -115,6 +116,13 @@ def test_a_planted_fault_is_found_first(trait, planted):
         assert (first.cases, first.points, first.reward) == (15, -12.5, -100)
 
 
+def test_an_answer_that_its_file_marks_as_cut_off_counts(score, tmp_path):
+    rows = ({"index": n, "prediction": f"Answer {n}.", "finish": "cut_off" if n < 2 else "stop"} for n in range(12))
+    (tmp_path / "answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    found = leaderboard.explain(score(tmp_path / "answers.jsonl").json["run"])
+    assert {one.trait: one.cases for one in found.traits}["cut_off"] == 2
+
+
 def test_lost_cases_are_split_into_facts_and_writing_and_quoted_from_the_models_side():
     judged("Model", table_of(1, 5), [(-1, -2), (-2, -1), -1, 2, -1], vfs={0: 6, 1: 7, 3: 2}, texts={4: ""})
     found = leaderboard.explain("Model")
@@ -179,10 +187,10 @@ def test_every_figure_opens_exactly_its_cases(cli, site):
     assert [cases_listed(show(site, address)) for address in sentences] == [10, 3, 10, 5]
 
 
-def test_the_raw_view_keeps_what_markdown_drops(site):
-    text = "\n2025. A year\n\n| a |\n|---|\n| b | extra |\n\nC:\\*\\_x <i>"
+def test_the_raw_view_keeps_every_character(site):
+    text = "\n2025. A year\n\n| a |\n|---|\n| b | extra |\n\nC:\\*\\_x <i> **bold**"
     run = judged("Model", table_of(1, 2), [1, 1], texts={0: text})
-    assert "extra" not in show(site, f"?run={run.id}&case=0")
+    assert "**bold**" not in show(site, f"?run={run.id}&case=0")
     page = show(site, f"?run={run.id}&case=0&raw=1")
     assert text.replace("<i>", "&lt;i&gt;") + "</pre>" in page
     assert re.search(r'id="step-ArrowRight"[^>]*raw=1', page)

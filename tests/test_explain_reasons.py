@@ -222,16 +222,23 @@ def test_in_a_browser(judge, run, page):
         with holding(judge):
             page.get_by_role("button", name="Tag the lost cases").click()
             expect(page.get_by_role("heading", name="Tagging the lost cases")).to_be_visible()
+            until(lambda: judge.calls)
             page.get_by_role("button", name="Cancel").click()
             expect(page.get_by_role("heading", name="Cancelling")).to_be_visible()
         expect(page.get_by_text("Model-labelled (gpt-6-luna)")).to_be_visible()
 
-        page.locator(".chart").nth(1).locator(".point").first.click(force=True)
+        # Plotly takes a click for the bar that it last saw the pointer over.
+        chart = page.locator(".chart").nth(1)
+        bar = chart.locator(".point").first
+        bar.hover(force=True)
+        expect(chart.locator(".hovertext")).to_be_visible()
+        bar.click(force=True)
         expect(page.locator("#field-task")).to_have_value("teaching_plan")
-        page.set_viewport_size({"width": 390, "height": 700})
+        page.set_viewport_size({"width": 390, "height": 500})
         page.get_by_role("link", name="Raw").click()
         expect(page.locator("pre.raw").first).to_be_visible()
-        page.get_by_role("heading", name="The judge’s reasoning").scroll_into_view_if_needed()
+        page.get_by_role("link", name="Every listed model").scroll_into_view_if_needed()
+        expect(page.get_by_text("1 of 4")).not_to_be_in_viewport()
         page.keyboard.press("ArrowRight")
         expect(page.get_by_text("2 of 4")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -66,7 +66,13 @@ def explain(
 
 def _tag(store: Store, run: Run, model: str | None, how: CallOptions, yes: bool) -> "Tagging":
     from leaderboard.analysis.explain.reasons import usual_tagger
-    from leaderboard.analysis.explain.tagging import RECORDED_TAGGER, plan_tagging, recorded_tagging, tag_losses, unreadable_replies
+    from leaderboard.analysis.explain.tagging import (
+        RECORDED_TAGGER,
+        plan_tagging,
+        recorded_tagging,
+        tag_losses,
+        unreadable_replies,
+    )
 
     model = model or usual_tagger(run)
     if model == RECORDED_TAGGER:

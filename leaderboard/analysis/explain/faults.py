@@ -29,7 +29,7 @@ _INNER_STOP = re.compile(r"[a-z]{3}[.!?] |[。！？]")
 
 
 def is_cut_off(answer: str) -> bool:
-    """Whether it stops inside a block of code or a sentence. An answer file does not say why the model stopped."""
+    """Whether it stops inside a block of code or a sentence. Most answer files do not say why the model stopped."""
     if answer.count("```") % 2:
         return True
     earlier, _, last = answer.rstrip().rpartition("\n")

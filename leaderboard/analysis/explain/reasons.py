@@ -64,11 +64,12 @@ class Reasons:
 
     @property
     def note(self) -> str:
-        share = "" if self.untagged_share is None else f" ({self.untagged_share:.0f}%)"
+        if self.untagged_share is None:
+            return "No lost case has been read."
         return (
             f"A tag counts only with a quotation that is in the judge’s reply. {self.untagged.cases:,} of the "
-            f"{counted(self.read, 'lost case')} that were read{share} could not be tagged. A case with several reasons "
-            "shares its points among them."
+            f"{counted(self.read, 'lost case')} that were read ({self.untagged_share:.0f}%) could not be tagged. "
+            "A case with several reasons shares its points among them."
         )
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from leaderboard import llm
 from leaderboard.analysis.explain.points import is_lost
 from leaderboard.analysis.explain.reading import losing_judgment, model_side, quoted_sentences, reasoning_of
-from leaderboard.calls import CallOptions, Controls, Quote, Sitting, Usage, Work, quote, sitting, usage
+from leaderboard.calls import CallOptions, Controls, Quote, Usage, Work, quote, sitting, usage
 from leaderboard.creation.markers import bare_text
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.table import SAMPLE_FOLDER

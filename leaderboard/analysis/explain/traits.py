@@ -46,7 +46,7 @@ TRAIT_NAMES = {
 }
 TRAIT_RULES = {
     Trait.UNANSWERED: "The answer is empty, or the model’s server failed.",
-    Trait.CUT_OFF: "The answer seems to stop inside a sentence or a block of code.",
+    Trait.CUT_OFF: "Its file marks the answer as cut off, or it seems to stop inside a sentence or a block of code.",
     Trait.REPETITIVE: "Much of the answer repeats itself word for word, or it ends in a loop.",
     Trait.WRONG_LANGUAGE: "The answer seems to be in another language than the baseline’s.",
     Trait.SHORTER: f"The baseline’s answer is over {_LENGTH_RATIO} times as long.",
@@ -84,7 +84,8 @@ def traits_of(run: Run, cases: Sequence[CaseResult]) -> Traits:
         if len(_from_text) >= _RUNS_REMEMBERED:
             _from_text.clear()
         written = _from_text[key] = {entry.index: _written_traits(entry) for entry in run.entries()}
-    return {case.index: written[case.index] | _scored_traits(case) for case in cases}
+    marked = {index: {Trait.CUT_OFF} for index in run.info.cut_off}
+    return {case.index: written[case.index].union(_scored_traits(case), marked.get(case.index, ())) for case in cases}
 
 
 def trait_points(cases: Sequence[CaseResult], traits: Traits) -> tuple[TraitPoints, ...]:
