@@ -33,10 +33,10 @@ def write_candidate(folder, name, given, changes=()):
     return path
 
 
-def three_candidates(folder):
+def three_candidates(folder, cases=CASES):
     """One is far behind, and the other two take a few waves to tell apart."""
     qualities = {"early": -1.5, "middle": 0.0, "late": 0.4}
-    return [write_candidate(folder, name, verdicts(name, quality)) for name, quality in qualities.items()]
+    return [write_candidate(folder, name, verdicts(name, quality, cases)) for name, quality in qualities.items()]
 
 
 def deserved(body):

@@ -223,25 +223,64 @@ def test_the_audit_of_two_boards_draws_valid_charts_and_explains_a_wrong_run(loc
     assert wrong["address"] == f"?tab=audit&run={ours.id}"
 
 
+def test_my_runs_leads_each_rater_back_to_their_own_half_done_sheet(run, public):
+    prefer_ours(public, run, user="eve", items=[1])
+    prefer_ours(public, run, user="joe")
+    assert "Carry on as hf:eve" in show(public, "?tab=runs", "eve")["html"]
+    for user in ("joe", "boss", None):
+        assert "Carry on" not in show(public, "?tab=runs", user)["html"]
+
+
 def test_rate_in_the_browser_and_reach_the_audit(run, page, cli, tmp_path):
     total = len(study_cases(run.results().cases))
+    ready = page.locator('.rate-choices:not([aria-busy="true"])')
     with serving() as app:
         page.goto(f"{app.url}/?tab=run&run={run.id}")
-        page.get_by_role("link", name="Audit the judge").click()
         page.get_by_role("link", name="Rate blind").click()
         page.get_by_label("Your name").fill("Ann")
         page.get_by_role("button", name="Start").click()
-        page.get_by_role("button", name="About the same").click()
-        expect(page.locator("#rated")).to_contain_text(f"1 of {total} rated")
+
+        # The second click of a slow double click falls on the next case.
+        box = ready.get_by_role("button", name="About the same").bounding_box()
+        page.mouse.click(box["x"] + 9, box["y"] + 9)
+        expect(page.locator("#rate-item")).to_have_attribute("data-item", "2")
+        expect(ready).to_be_visible()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+
+        page.get_by_role("button", name="Copy link").click()
+        copied = page.evaluate("navigator.clipboard.readText()")
+        assert "Ann" not in copied + page.url
+        colleague = page.context.new_page()
+        colleague.goto(copied)
+        colleague.get_by_label("Your name").fill("Bob")
+        colleague.get_by_role("button", name="Start").click()
+        expect(colleague.locator("#rated")).to_contain_text(f"0 of {total} rated by Bob")
+        colleague.locator('.rate-choices:not([aria-busy="true"])').get_by_role("button", name="B is better").click()
+        expect(colleague.locator("#rated")).to_contain_text(f"1 of {total} rated by Bob")
+        colleague.close()
+
         page.reload()
+        expect(page.locator("#rated")).to_contain_text(f"1 of {total} rated by Ann")
+        page.goto(f"{app.url}/?tab=runs")
+        page.get_by_role("link", name="Carry on as Ann").click()
         expect(page.locator("#rate-item")).to_contain_text(f"2 of {total}")
         page.keyboard.press("ArrowLeft")
         expect(page.get_by_role("button", name="About the same")).to_have_attribute("aria-pressed", "true")
         for item in range(1, total + 1):
             expect(page.locator("#rate-item")).to_have_attribute("data-item", str(item))
             expect(page.locator(".pictures img").first).not_to_have_js_property("naturalWidth", 0)
+            expect(ready).to_be_visible()
             page.keyboard.press("5" if "Ours, number" in page.locator(".answer").first.inner_text() else "1")
         page.get_by_role("link", name="See the audit").click()
+        bob = page.locator("#raters form", has_text="Bob")
+        page.get_by_text("Choose whose ratings count").click()
+        bob.get_by_role("button", name="Leave out").click()
+        bob.get_by_role("button", name="Delete for good").click()
+        expect(bob).to_contain_text("They cannot be brought back.")
+        assert len(list(run.folder.glob("ratings-*"))) == 2
+        bob.get_by_role("button", name="Go ahead").click()
+        expect(bob).to_have_count(0)
         # The judge said better and Ann much worse, in every case.
         expect(page.locator(".ours .value")).to_have_text(["3.00", "0.00", "3.00", "0.00"])
         with page.expect_download() as download:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.boards.exports import figure_text
 from leaderboard.cli import options
@@ -27,9 +28,9 @@ def compare(
     """Show the first run’s scores minus the second’s, paired by case. Spends nothing."""
     store = Store.current()
     runs = [find_run(store, name) for name in (first, second)]
-    comparison = compare_runs(*runs)
+    comparison, changes = compare_runs(*runs), reason_changes(*runs)
     if as_json:
-        print_json(comparison.as_json())
+        print_json(comparison.as_json() | {"reasons": changes and changes.as_json()})
     else:
         rows = [
             [name, *(figure_text(gap.of(metric)) or "-" for metric in Metric), gap.ahead or ""]
@@ -37,6 +38,9 @@ def compare(
         ]
         print(f"{comparison.sentence}\n")
         print_table([["95% intervals in brackets", *METRIC_NAMES.values(), "Ahead"], *rows], right={1, 2, 3})
+        if changes:
+            print(f"\n{changes.caption}")
+            print_table(changes.table(), right=range(1, 6))
     for warning in comparison.warnings:
         say(f"Note: {warning}")
     if fail_if_worse and comparison.overall.reward.interval is None:

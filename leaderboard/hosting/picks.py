@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaderboard.calls import CallOptions, Controls
+from leaderboard.calls import CallOptions, Controls, remember
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import SAMPLE, has_images
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.hosting import scoring
+from leaderboard.hosting import scoring, terms
 from leaderboard.hosting.desk import Desk, Payment
 from leaderboard.hosting.policy import Refused, confirm
 from leaderboard.hosting.replacing import on_storing
@@ -19,6 +19,7 @@ from leaderboard.judging.picks import plan as planning
 from leaderboard.judging.picks.judge import judge_pick, store_pick
 from leaderboard.judging.picks.plan import PickPlan
 from leaderboard.judging.plan import Plan
+from leaderboard.judging.submission import check_before_download, read_submission
 from leaderboard.store.picks import StoredPick, pick_exists, read_pick, stored_picks
 from leaderboard.store.records import Listing
 from leaderboard.tables import number
@@ -33,25 +34,23 @@ def check_pick(
     on_progress: OnProgress = lambda step, share: None,
 ) -> PickPlan:
     """`within` is as it was typed. The table is the host's, or the sample."""
-    owner, named, margin = desk.owner(user), _named(files), _margin(within)
+    owner, margin = desk.owner(user), _margin(within)
     options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
-    # Where the calls go, and up to what cost, changes the forecast but not the plan.
-    anywhere = dataclasses.replace(options, calls=dataclasses.replace(options.calls, base_url=None, max_cost=None))
 
     def make() -> PickPlan:
+        for file in files:
+            check_before_download(file, options, refuse_scored=True)
         table = desk.table(options.dataset == SAMPLE, on_progress)
-        return planning.plan_pick(desk.store, named, table, options, margin, owner)
+        read = {name: read_submission(file, table, options, refuse_scored=True) for name, file in _named(files).items()}
+        return planning.plan_pick(desk.store, read, table, options, margin, owner)
 
-    uploaded = tuple((file, file.stat().st_mtime_ns) for file in files)
-    plan = desk.uploads.plan(owner.name, (owner, uploaded, margin, anywhere), make)
+    plan = desk.uploads.once(owner, files, options, make, margin)
     if not pick_exists(desk.store.home, plan.info.id):
         desk.check_open(plan.info.protocol.board)
     return plan.with_calls(options.calls)
 
 
 def _named(files: Sequence[Path]) -> dict[str, Path]:
-    if not all(file.is_file() for file in files):
-        raise InputError("An upload is gone: files are kept for a few hours. Upload it again.")
     # An upload's folder is not the visitor's, so it cannot tell namesakes apart.
     if namesakes := [name for name, count in Counter(file.name for file in files).items() if count > 1]:
         raise InputError(f"Several files are called {namesakes[0]}. Name each after its model, and upload them again.")
@@ -98,13 +97,22 @@ def own_pick(desk: Desk, user: str | None, pick_id: str) -> StoredPick:
     return pick
 
 
+def kept(desk: Desk, pick: StoredPick) -> terms.Kept:
+    return terms.kept(desk, planning.pick_shelf(desk.store, pick.info))
+
+
 def resume_plan(desk: Desk, user: str | None, pick_id: str, wanted: CallOptions | None = None) -> PickPlan:
     pick = own_pick(desk, user, pick_id)
-    return planning.resume_pick_plan(desk.store, pick, desk.usual_calls(pick.info.protocol.judge, wanted))
+    return planning.resume_pick_plan(desk.store, pick, _calls_as_before(desk, pick, wanted))
 
 
-def resume(desk: Desk, user: str | None, pick_id: str, payment: Payment, wanted: CallOptions | None = None) -> None:
-    _start(desk, user, resume_plan(desk, user, pick_id, wanted), payment)
+def resume(desk: Desk, user: str | None, pick_id: str, payment: Payment, wanted: CallOptions, confirmed: str) -> None:
+    plan = resume_plan(desk, user, pick_id, wanted)
+    _start(desk, user, plan, terms.continued(desk, plan.work.shelf, payment, confirmed))
+
+
+def _calls_as_before(desk: Desk, pick: StoredPick, wanted: CallOptions | None) -> CallOptions:
+    return desk.usual_calls(pick.info.protocol.judge, kept(desk, pick).filling(wanted or CallOptions()))
 
 
 def cancel(desk: Desk, user: str | None, pick_id: str) -> None:
@@ -117,36 +125,41 @@ def winner_plan(desk: Desk, user: str | None, pick_id: str, wanted: CallOptions 
     pick = own_pick(desk, user, pick_id)
     if not pick.outcome.settled:
         raise InputError("This pick has no winner yet. Resume it first.")
-    calls = desk.usual_calls(pick.info.protocol.judge, wanted)
+    calls = _calls_as_before(desk, pick, wanted)
     plan = planning.full_run_plan(desk.store, pick, pick.outcome.looks[-1].leader, calls)
     if not desk.store.exists(plan.info.id):
         desk.check_open(plan.info.protocol.board)
     return plan
 
 
-def score_winner(desk: Desk, user: str | None, pick_id: str, payment: Payment, confirmed: str | None = None) -> str:
-    """Start the winner's full run, and return its id."""
-    plan = winner_plan(desk, user, pick_id, CallOptions(payment.base_url))
-    confirm(on_storing(desk, plan.info), confirmed)
+def score_winner(
+    desk: Desk, user: str | None, pick_id: str, payment: Payment, wanted: CallOptions, confirmed: str
+) -> str:
+    """Start the winner's full run, at the pick's server unless the owner agrees to another. Returns the run's id."""
+    plan, pick = winner_plan(desk, user, pick_id, wanted), own_pick(desk, user, pick_id)
+    payment = dataclasses.replace(payment, base_url=payment.base_url.strip() or kept(desk, pick).address)
+    changes = terms.changes(desk, planning.pick_shelf(desk.store, pick.info), payment)
+    confirm(f"{changes} {on_storing(desk, plan.info)}".strip(), confirmed)
     return scoring.start(desk, user, plan, payment)
 
 
 def _start(desk: Desk, user: str | None, plan: PickPlan, payment: Payment) -> None:
-    # Which replies count depends on the server, so that comes before the forecast.
-    usual = desk.usual_calls(plan.work.model, dataclasses.replace(plan.work.options, base_url=payment.base_url))
-    needed = plan.with_calls(usual).forecast.most.needs_server
-    funding = desk.funded(user, usual, payment, needed=needed)
+    funding = desk.funded(user, plan.work.options, payment, needed=plan.forecast.most.needs_server)
     plan = plan.with_calls(funding.calls)
     plan.work.check_cap()
-    if needed:
+    if plan.forecast.most.needs_server:
         plan.work.check()
 
     def work(controls: Controls) -> None:
         _restore_images(desk, plan, controls)
         judge_pick(plan, controls)
 
+    def prepare() -> None:
+        store_pick(plan)
+        remember(plan.work)
+
     new = not pick_exists(desk.store.home, plan.info.id)
-    desk.launch(user, plan.info.id, funding, work, lambda: store_pick(plan), new=new)
+    desk.launch(user, plan.info.id, funding, work, prepare, new=new)
 
 
 def _restore_images(desk: Desk, plan: PickPlan, controls: Controls) -> None:

@@ -1,5 +1,6 @@
 """Two runs side by side."""
 
+from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.boards.compare import compare, distinct_names, fittest_first, shared_cases
 from leaderboard.charts.compare import differences
 from leaderboard.store.store import Run
@@ -32,6 +33,8 @@ def view(visit: Visit) -> Page:
         runs=(first, second),
         names=dict(sorted(names.items(), key=lambda item: item[1].casefold())),
         comparison=comparison,
+        changes=reason_changes(first, second),
+        raw=link.flag("raw"),
         figure=differences(comparison),
         widest=[pair for pair in pairs[:_CASES_LISTED] if pair[0].verdict != pair[1].verdict],
         shown=[] if index is None else [cases.show(run, index) for run in (first, second)],

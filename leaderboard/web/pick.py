@@ -1,13 +1,14 @@
 """A pick's page: who is still in while it is judged, then who won, and what its owner can do next."""
 
-from leaderboard.calls import CallOptions
+import dataclasses
+
 from leaderboard.charts.pick import narrowing
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting import picks
 from leaderboard.hosting.desk import Desk
 from leaderboard.judging.picks.report import CAUTION, pick_result, still_in_words
 from leaderboard.store.picks import StoredPick, pick_exists, read_pick
-from leaderboard.web.actions import payment
+from leaderboard.web.actions import payment, wanted
 from leaderboard.web.feature import Feature, Fields
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
@@ -50,23 +51,26 @@ def _next_step(visit: Visit, pick: StoredPick) -> dict[str, object]:
     """What the owner could pay for, or why they cannot."""
     desk, user, outcome = visit.desk, visit.user, pick.outcome
     try:
+        kept = picks.kept(desk, pick)
         if not outcome.settled:
-            return {"resuming": picks.resume_plan(desk, user, pick.info.id)}
+            return {"resuming": picks.resume_plan(desk, user, pick.info.id), "kept": kept}
         winner = pick.info.candidates[outcome.looks[-1].leader]
         if desk.store.exists(winner.id):
             return {"scored": winner.id}
-        return {"scoring": picks.winner_plan(desk, user, pick.info.id)}
+        # The full run goes to the pick's server, under a cost limit of its own.
+        return {"scoring": picks.winner_plan(desk, user, pick.info.id), "kept": dataclasses.replace(kept, cost_limit=None)}
     except LeaderboardError as error:
         return {"refusal": error.for_page(desk.policy.public)}
 
 
 def _resume(desk: Desk, user: str | None, fields: Fields) -> str:
-    picks.resume(desk, user, fields["pick"], payment(fields), CallOptions(retry_failed=bool(fields["retry"])))
+    picks.resume(desk, user, fields["pick"], payment(fields), wanted(fields), fields["confirmed"])
     return address(tab="pick", pick=fields["pick"])
 
 
 def _score_winner(desk: Desk, user: str | None, fields: Fields) -> str:
-    return address(tab="run", run=picks.score_winner(desk, user, fields["pick"], payment(fields), fields["confirmed"]))
+    run = picks.score_winner(desk, user, fields["pick"], payment(fields), wanted(fields), fields["confirmed"])
+    return address(tab="run", run=run)
 
 
 def _cancel(desk: Desk, user: str | None, fields: Fields) -> None:

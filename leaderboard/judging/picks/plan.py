@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leaderboard.calls import CallOptions, Quote, Work, known, quote
+from leaderboard.creation.answers import Answers
 from leaderboard.creation.prompts import Prompts, load_prompts
 from leaderboard.creation.sources import OnProgress
 from leaderboard.creation.table import Table, load_table
@@ -18,11 +19,12 @@ from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.picks.race import Race, preference_entries
 from leaderboard.judging.plan import Owner, Plan, judge_notes, make_plan
 from leaderboard.judging.requests import work_of
-from leaderboard.judging.submission import read_submission
+from leaderboard.judging.submission import check_before_download, read_submission
 from leaderboard.stats import stopping
 from leaderboard.store.names import checked_name
 from leaderboard.store.picks import PickInfo, StoredPick, pick_folder
 from leaderboard.store.records import Entry, Listing, RunInfo
+from leaderboard.store.shelves import ReplyFolder
 from leaderboard.store.store import Store
 from leaderboard.tables import listed
 
@@ -100,7 +102,11 @@ def plan_pick_files(
     on_progress: OnProgress = lambda step, share: None,
 ) -> PickPlan:
     named, within = named_files([Path(file) for file in files]), checked_within(within)
-    return plan_pick(store, named, load_table(options.dataset, on_progress=on_progress), options, within)
+    for file in named.values():
+        check_before_download(file, options)
+    table = load_table(options.dataset, on_progress=on_progress)
+    answers = {name: read_submission(file, table, options) for name, file in named.items()}
+    return plan_pick(store, answers, table, options, within)
 
 
 def named_files(files: Sequence[Path]) -> dict[str, Path]:
@@ -135,14 +141,14 @@ def checked_within(within: float | None) -> float:
 
 
 def plan_pick(
-    store: Store, files: Mapping[str, Path], table: Table, options: ScoreOptions, within: float, owner: Owner = Owner()
+    store: Store, answers: Mapping[str, Answers], table: Table, options: ScoreOptions, within: float, owner: Owner = Owner()
 ) -> PickPlan:
-    """The same owner, answers, protocol and margin give the same pick, whatever the files' names and order."""
+    """The same owner, answers, protocol and margin give the same pick, whatever the candidates' names and order."""
     prompts = load_prompts(options.prompts)
-    runs = []
-    for name, file in files.items():
-        named = dataclasses.replace(options, listing=Listing(name))
-        runs.append(make_plan(store, read_submission(file, table, named), table, named, owner, prompts))
+    runs = [
+        make_plan(store, given, table, dataclasses.replace(options, listing=Listing(name)), owner, prompts)
+        for name, given in answers.items()
+    ]
     runs.sort(key=lambda run: (run.info.id, run.info.name))
     candidates, entries = tuple(run.info for run in runs), tuple(run.entries for run in runs)
     shared = len(preference_entries(entries)[0])
@@ -151,7 +157,7 @@ def plan_pick(
     waves = stopping.wave_ends(shared, _BATCH_GROWTH if options.calls.batch else stopping.GROWTH)
     info = PickInfo(
         id=digest("pick", [candidate.id for candidate in candidates], within, waves, length=20),
-        name=f"Pick among {listed(sorted(files))}",
+        name=f"Pick among {listed(sorted(answers))}",
         owner=owner.name,
         protocol=candidates[0].protocol,
         created=datetime.now(UTC),
@@ -176,10 +182,14 @@ def full_run_plan(store: Store, pick: StoredPick, candidate: int, options: CallO
     return Plan(store, info, prompts, entries, work_of(entries, prompts, info.protocol, options, store.run_shelf(info)))
 
 
+def pick_shelf(store: Store, info: PickInfo) -> ReplyFolder:
+    return store.shelf(pick_folder(store.home, info.id), info.id, lambda: store.judged_shelves(info.owner))
+
+
 def _planned(
     store: Store, info: PickInfo, prompts: Prompts, entries: tuple[tuple[Entry, ...], ...], options: CallOptions
 ) -> PickPlan:
-    shelf = store.shelf(pick_folder(store.home, info.id), info.id, lambda: store.judged_shelves(info.owner))
+    shelf = pick_shelf(store, info)
     judged = (entry for candidate in preference_entries(entries) for entry in candidate)
     return PickPlan(store, info, prompts, entries, work_of(judged, prompts, info.protocol, options, shelf))
 
