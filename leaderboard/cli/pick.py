@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboard.boards.exports import figure_text
+from leaderboard.boards.board_text import figure_text
 from leaderboard.calls import Quote, dollars
 from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, cost_words

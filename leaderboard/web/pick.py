@@ -58,7 +58,10 @@ def _next_step(visit: Visit, pick: StoredPick) -> dict[str, object]:
         if desk.store.exists(winner.id):
             return {"scored": winner.id}
         # The full run goes to the pick's server, under a cost limit of its own.
-        return {"scoring": picks.winner_plan(desk, user, pick.info.id), "kept": dataclasses.replace(kept, cost_limit=None)}
+        return {
+            "scoring": picks.winner_plan(desk, user, pick.info.id),
+            "kept": dataclasses.replace(kept, cost_limit=None),
+        }
     except LeaderboardError as error:
         return {"refusal": error.for_page(desk.policy.public)}
 

@@ -141,7 +141,12 @@ def checked_within(within: float | None) -> float:
 
 
 def plan_pick(
-    store: Store, answers: Mapping[str, Answers], table: Table, options: ScoreOptions, within: float, owner: Owner = Owner()
+    store: Store,
+    answers: Mapping[str, Answers],
+    table: Table,
+    options: ScoreOptions,
+    within: float,
+    owner: Owner = Owner(),
 ) -> PickPlan:
     """The same owner, answers, protocol and margin give the same pick, whatever the candidates' names and order."""
     prompts = load_prompts(options.prompts)
