@@ -35,8 +35,11 @@ def write_candidate(folder, name, given, changes=()):
 
 def three_candidates(folder, cases=CASES):
     """One is far behind, and the other two take a few waves to tell apart."""
-    qualities = {"early": -1.5, "middle": 0.0, "late": 0.4}
-    return [write_candidate(folder, name, verdicts(name, quality, cases)) for name, quality in qualities.items()]
+    late = verdicts("late", 0.4, cases)
+    # It is a step worse on every second case, and a step better on every fourth.
+    middle = [max(-2, min(2, verdict + (-1, 0, -1, 1)[at % 4])) for at, verdict in enumerate(late)]
+    given = {"early": verdicts("early", -1.5, cases), "middle": middle, "late": late}
+    return [write_candidate(folder, name, given[name]) for name in given]
 
 
 def deserved(body):

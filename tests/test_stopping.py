@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import pick as benchmark
-from leaderboard.stats.stopping import cases_judged, critical_value, look, replay, wave_ends
+from leaderboard.stats.stopping import StoppingRule, cases_judged, critical_value, look, replay, wave_ends
 from tests.paths import REAL, needs_real
 
 
@@ -53,8 +53,8 @@ def test_the_whole_table_settles_it_exactly():
 
 def test_nobody_is_dropped_in_the_middle_of_a_wave():
     rewards, both = np.array([[100.0] * 16, [-100.0] * 16]), (0, 1)
-    assert look(rewards[:, :15], both, wave_ends(100), 2).still_in == both
-    assert look(rewards, both, wave_ends(100), 2).still_in == (0,)
+    assert look(rewards[:, :15], both, StoppingRule(2, wave_ends(100), 2)).still_in == both
+    assert look(rewards, both, StoppingRule(2, wave_ends(100), 2)).still_in == (0,)
 
 
 def test_it_keeps_its_promise_where_that_is_hardest():

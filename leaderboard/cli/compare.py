@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from leaderboard.analysis.explain.changes import reason_changes
-from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.boards.board_text import figure_text
+from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.metrics import METRIC_NAMES, Metric

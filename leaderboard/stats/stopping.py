@@ -14,8 +14,10 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-# Less than the 5% that a pick promises, because it is shared only among the rivals that are still in.
-RISK = 0.045
+# The risk is shared among the rivals that are still in, which are the lucky ones. So it is less than the 5% that a pick
+# promises, and is never shared among fewer than a sixth of the candidates. benchmarks/pick.py tries the hardest cases.
+_RISK = 0.045
+_FEWEST_RIVALS = 1 / 6
 FIRST_WAVE = 16
 GROWTH = 1.25
 _SMALLEST_WAVE = 6
@@ -23,6 +25,15 @@ _SMALLEST_WAVE = 6
 _UNSEEN_GAP = 100.0
 
 Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """For a pick that starts with so many `candidates`. `waves` are the cases judged after each."""
+
+    candidates: int
+    waves: tuple[int, ...]
+    within: float
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ def _chance_of_passing(z: float, steps: Sequence[float]) -> float:
     return at_first + later
 
 
-def look(rewards: Floats, candidates: Sequence[int], waves: tuple[int, ...], within: float) -> Look:
+def look(rewards: Floats, candidates: Sequence[int], rule: StoppingRule) -> Look:
     """`rewards` has a row for each of the `candidates`, and a column for each case so far.
 
     Nobody is dropped in the middle of a wave, since the critical value allows only for the planned looks.
@@ -100,14 +111,15 @@ def look(rewards: Floats, candidates: Sequence[int], waves: tuple[int, ...], wit
     top = int(means.argmax())
     leader = candidates[top]
 
-    critical = critical_value(waves, RISK / (len(candidates) - 1))
-    margins = critical * _standard_errors(rewards - rewards[top], waves[-1])
+    rivals = max(len(candidates) - 1, _FEWEST_RIVALS * rule.candidates)
+    critical = critical_value(rule.waves, _RISK / rivals)
+    margins = critical * _standard_errors(rewards - rewards[top], rule.waves[-1])
     margins[top] = 0
     values = means - means[top]
     gaps = {one: Gap(float(values[row]), float(margins[row])) for row, one in enumerate(candidates)}
 
-    if seen in waves:
-        candidates = [one for one in candidates if one == leader or gaps[one].high > within]
+    if seen in rule.waves:
+        candidates = [one for one in candidates if one == leader or gaps[one].high > rule.within]
     return Look(seen, leader, gaps, tuple(candidates))
 
 
@@ -123,9 +135,9 @@ def _standard_errors(differences: Floats, cases: int) -> Floats:
 def replay(rewards: Floats, waves: tuple[int, ...], within: float) -> list[Look]:
     """A whole pick among candidates whose Reward on every case is known: a row each, the cases in order."""
     looks: list[Look] = []
-    still_in = tuple(range(len(rewards)))
+    rule, still_in = StoppingRule(len(rewards), waves, within), tuple(range(len(rewards)))
     for end in waves:
-        looks.append(look(rewards[list(still_in), :end], still_in, waves, within))
+        looks.append(look(rewards[list(still_in), :end], still_in, rule))
         still_in = looks[-1].still_in
         if len(still_in) == 1:
             break

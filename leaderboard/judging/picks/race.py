@@ -53,6 +53,7 @@ class Race:
         self.looks: list[stopping.Look] = []
         self.entries = preference_entries(candidates)
         self._results: dict[int, list[CaseResult]] = {candidate: [] for candidate in range(len(candidates))}
+        self._rule = stopping.StoppingRule(len(candidates), info.waves, info.within)
         self._full_calls = len({call.key for entries in candidates for entry in entries for call in entry.calls})
 
     @property
@@ -87,7 +88,7 @@ class Race:
             return False
         self._results |= results
         rewards = np.array([_case_rewards(so_far) for so_far in results.values()])
-        self.looks.append(stopping.look(rewards, self.still_in, self.info.waves, self.info.within))
+        self.looks.append(stopping.look(rewards, self.still_in, self._rule))
         return self.judged == end
 
     def _next_results(self, candidate: int, replies: Replies) -> list[CaseResult]:
