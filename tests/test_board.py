@@ -2,10 +2,11 @@ import dataclasses
 
 import pytest
 
-from leaderboard.boards.board import Board, Query, Sort, boards
+from leaderboard.boards.board import Board, boards
+from leaderboard.boards.query import Query, Sort
 from leaderboard.creation.metrics import Metric
 from leaderboard.creation.table import TableKind
-from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.fronts import BoardStanding, set_standing
 from leaderboard.store.protocol import PAPER
 from leaderboard.store.store import Store
 from tests.runs import store_run
@@ -149,8 +150,8 @@ def test_named_models_keep_their_ranks(cli):
 
 def test_a_closed_board_says_so_and_stays_when_it_has_no_runs(cli):
     empty = dataclasses.replace(PAPER, judge="next")
-    set_standing(Store.current(), empty, Standing.FRONT)
-    set_standing(Store.current(), PAPER, Standing.CLOSED, empty.board)
+    set_standing(Store.current(), empty, BoardStanding.FRONT)
+    set_standing(Store.current(), PAPER, BoardStanding.CLOSED, empty.board)
     result = cli("board")
     assert "This board closed on" in result.out
     assert f"continues as --board {empty.board}" in result.err

@@ -9,9 +9,10 @@ import subprocess
 
 import pytest
 
-from leaderboard.boards.board import Board, Query, Sort, stored_boards
+from leaderboard.boards.board import Board, stored_boards
 from leaderboard.boards.exports import BOARD_PIECES, board_file, board_json
 from leaderboard.boards.latex import document
+from leaderboard.boards.query import Query, Sort
 from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.store.protocol import PAPER
 from leaderboard.store.store import Store

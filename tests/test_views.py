@@ -16,7 +16,7 @@ from leaderboard.creation.modes import InputMode
 from leaderboard.errors import InputError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
-from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.fronts import BoardStanding, set_standing
 from leaderboard.store.protocol import PAPER
 from leaderboard.web.export import export_site
 from leaderboard.web.markdown import markdown
@@ -148,8 +148,8 @@ def test_a_row_shows_its_cases_and_the_papers_figure_for_what_it_repeats(site):
 
 def test_a_closed_board_links_to_the_next(site, runs):
     following = runs[0].info.protocol
-    set_standing(site.desk.store, following, Standing.FRONT)
-    set_standing(site.desk.store, PAPER, Standing.CLOSED, following.board)
+    set_standing(site.desk.store, following, BoardStanding.FRONT)
+    set_standing(site.desk.store, PAPER, BoardStanding.CLOSED, following.board)
     assert re.search(f"This board closed on .*board={following.board}", show(site, "tab=leaderboard")["html"])
     assert "This board closed" not in show(site, f"board={following.board}")["html"]
 

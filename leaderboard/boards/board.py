@@ -17,8 +17,6 @@ from leaderboard.store.protocol import PAPER, PAPER_BOARD, Protocol
 from leaderboard.store.store import Run, Store
 from leaderboard.tables import listed, quoted
 
-__all__ = ["Board", "Query", "Row", "Sort", "boards", "pick", "query_from", "sort_rows", "stored_boards"]
-
 _UNFILTERED = Query()
 
 

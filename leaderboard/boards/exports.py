@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from leaderboard.boards.board import Board
@@ -18,7 +17,7 @@ from leaderboard.store.protocol import PAPER
 from leaderboard.store.records import Source
 from leaderboard.tables import csv_line
 
-__all__ = ["BOARD_FORMATS", "BOARD_PIECES", "board_json", "figure_text", "flat_row"]
+__all__ = ["BOARD_PIECES", "board_file", "board_json", "figure_text", "flat_columns", "flat_row"]
 
 
 def board_json(board: Board, query: Query) -> dict[str, Any]:
@@ -131,6 +130,3 @@ BOARD_PIECES: dict[str, Callable[[Board, Query], Pieces]] = {
 
 def board_file(board: Board, query: Query, kind: str) -> str:
     return BOARD_PIECES[kind](board, query).text()
-
-
-BOARD_FORMATS = {kind: partial(board_file, kind=kind) for kind in BOARD_PIECES}

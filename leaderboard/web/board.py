@@ -20,8 +20,6 @@ from leaderboard.web.links import Link
 from leaderboard.web.page import Page, number, render
 from leaderboard.web.visit import Visit
 
-__all__ = ["AGAINST", "CHARTS", "FEATURE", "board_names", "read_board", "read_view", "view"]
-
 _SOURCES = {Source.PUBLISHED: "Published", Source.JUDGED: "Judged here", Source.IMPORTED: "Self-reported"}
 _TITLES = {TableKind.OFFICIAL: "Creation-MMBench", TableKind.SAMPLE: "Sample board", TableKind.CUSTOM: "Custom table"}
 
