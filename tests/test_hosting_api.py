@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from leaderboard.tables.limits import MAX_ROWS, MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, Visitor, answers, as_file, holding, hosting, until
-from tests.paths import VLMEVALKIT
+from tests.paths import ROOT, VLMEVALKIT
 from tests.standins.hub import token
 from tests.standins.judge import error
 
@@ -76,8 +76,13 @@ def form(visitor, host, **values):
 def test_anyone_browses_and_only_the_documented_endpoints_are_named(host, script):
     assert "GPT-4o" in Visitor(host.url).view()
     assert len(script("board")["rows"]) > 20
-    named = " ".join(sorted(script.client.view_api(return_format="dict")["named_endpoints"]))
-    assert named == "/board /boards /cancel /check /moderate /publish /resume /status /submit /withdraw"
+    named = script.client.view_api(print_info=False, return_format="dict")["named_endpoints"]
+    documented = {
+        endpoint: re.findall(r"(?:^|, )\**(\w+)", parameters.strip())
+        for endpoints, parameters in re.findall(r"^\| (`/.*?)\|(.*?)\|", (ROOT / "docs/hosting.md").read_text(), re.M)
+        for endpoint in re.findall(r"/\w+", endpoints)
+    }
+    assert {name: [one["parameter_name"] for one in about["parameters"]] for name, about in named.items()} == documented
 
 
 def test_submitting_needs_a_token_that_the_hub_accepts(host, script):

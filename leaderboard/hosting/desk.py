@@ -64,10 +64,8 @@ class Funding:
     def words(self) -> str:
         calls, host = self.calls, llm.Endpoint("", self.calls.base_url).host
         key = "your key" if calls.own_key else "the host’s key" if self.sponsored else "the key in OPENAI_API_KEY"
-        limit = (
-            "There is no cost limit." if calls.max_cost is None else f"They may cost up to {dollars(calls.max_cost)}."
-        )
-        return f"Calls go to {host}, with {key if calls.api_key else 'no key'}. {limit}"
+        limit = "" if calls.max_cost is None else f" They stop before {dollars(calls.max_cost)}."
+        return f"Calls go to {host}, with {key if calls.api_key else 'no key'}.{limit}"
 
 
 def is_usual_server(address: str | None) -> bool:
@@ -132,6 +130,11 @@ class Desk:
         front = board_states(self.store).front_judge
         return sorted(self.policy.offered_judges(), key=lambda judge: judge != front)
 
+    def usual_effort(self) -> str | None:
+        """The reasoning effort with which the default judge scores for the front board."""
+        states = board_states(self.store)
+        return states.protocols[states.front].reasoning_effort if states.front_judge == self.judges()[0] else None
+
     def check_open(self, board: str) -> None:
         """A closed board takes no new run from a visitor."""
         if self.policy.public:
@@ -141,8 +144,11 @@ class Desk:
         """A visitor's options under the rules here, with the host's judge and price filled in."""
         if options.prompts not in ({AUTO} if self.policy.public else {AUTO, OFFICIAL, BUILTIN}):
             raise Refused("Those prompts are not offered here. Leave the choice at auto.")
-        judge = (options.judge or "").strip() or self.judges()[0]
-        return dataclasses.replace(options, judge=judge, calls=self.usual_calls(judge, options.calls))
+        judge, calls = (options.judge or "").strip(), options.calls
+        if not judge:
+            judge = self.judges()[0]
+            calls = dataclasses.replace(calls, reasoning_effort=calls.reasoning_effort or self.usual_effort())
+        return dataclasses.replace(options, judge=judge, calls=self.usual_calls(judge, calls))
 
     def cancel(self, user: str | None, run_id: str) -> None:
         self.jobs.cancel(self.run(user, run_id).id if self.policy.is_admin(user) else self.own_run(user, run_id).id)
@@ -155,9 +161,10 @@ class Desk:
         wanted, price = wanted or CallOptions(), offered.get(model) or preset_price(model)
         if wanted.fresh and self.policy.public:
             raise Refused("A public board keeps the judge’s first replies, so they cannot be asked for again.")
-        return dataclasses.replace(wanted, base_url=self._address(wanted.base_url or ""), api_key=None, price=price)
+        return dataclasses.replace(wanted, base_url=self.address(wanted.base_url or ""), api_key=None, price=price)
 
-    def _address(self, typed: str) -> str | None:
+    def address(self, typed: str) -> str | None:
+        """Where calls go: the typed address where that is allowed, and otherwise the environment's."""
         address = typed.strip() or settings.base_url()
         if self.policy.public and address != settings.base_url():
             raise Refused("This host chooses the judge’s address. Leave it out.")
@@ -165,7 +172,7 @@ class Desk:
 
     def funded(self, user: str | None, usual: CallOptions, payment: Payment, *, needed: bool = True) -> Funding:
         """Whose key pays for a job. Unless a call is `needed`, it can go without one."""
-        key, address = payment.api_key.strip(), self._address(payment.base_url)
+        key, address = payment.api_key.strip(), self.address(payment.base_url)
         calls = dataclasses.replace(usual, base_url=address, api_key=key, max_cost=payment.max_cost, own_key=bool(key))
         if not self.policy.public:
             # The environment's key goes to the environment's server, never to an address typed into the page.

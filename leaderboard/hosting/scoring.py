@@ -69,6 +69,8 @@ def named(plan: Plan, name: str) -> Plan:
 
 def at_stake(desk: Desk, plan: Plan) -> str:
     """What starting a named plan would change for the runs that are stored."""
+    if desk.jobs.get(plan.info.id):
+        return "These answers are being judged now. Starting opens that run, with the name and limit that it has."
     moving = terms.other_server(desk, plan.work.shelf, plan.work.options.base_url)
     return f"{on_storing(desk, plan.info)} {moving}".strip()
 

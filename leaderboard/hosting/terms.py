@@ -68,7 +68,7 @@ def continued(desk: Desk, shelf: Shelf, payment: Payment, confirmed: str | None)
 def changes(desk: Desk, shelf: Shelf, payment: Payment) -> str:
     """How the server or the key would differ from those that a job was started with. No address means the same."""
     before = kept(desk, shelf)
-    address = payment.base_url.strip() or before.address or settings.base_url()
+    address = desk.address(payment.base_url.strip() or before.address)
     moving = other_server(desk, shelf, address)
     falls_back = not desk.policy.public and settings.api_key() and is_usual_server(address)
     if before.own_key and falls_back and not payment.api_key.strip():

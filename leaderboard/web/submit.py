@@ -85,7 +85,7 @@ class SubmitPanel:
             *(self.effort, self.max_tokens, self.reuse, self.fresh),
         ]
         shown = list(self._blank())
-        gr.on(None, self._judges, None, self.judge, show_progress="hidden", **PRIVATE)
+        gr.on(None, self._judges, None, [self.judge, self.effort], show_progress="hidden", **PRIVATE)
         self.files.change(
             _fields_for, self.files, [self.column, self.name, self.within], show_progress="hidden", **PRIVATE
         )
@@ -109,10 +109,10 @@ class SubmitPanel:
             **PRIVATE,
         ).then(None, self.next, js=GO, api_visibility="private")
 
-    def _judges(self) -> object:
+    def _judges(self) -> tuple[object, str]:
         """A judge can retire, or the board move to another, while the server runs."""
         judges = self._desk.judges()
-        return gr.update(choices=judges, value=judges[0])
+        return gr.update(choices=judges, value=judges[0]), self._desk.usual_effort() or ""
 
     def _options(self, values: Values) -> ScoreOptions:
         payment = self.paying.payment(values)
@@ -205,11 +205,8 @@ class SubmitPanel:
         """The address of the job that it starts."""
         if not values[self.files]:
             raise InputError("There is no file yet. Upload your model’s answers.")
-        files, options, payment = (
-            list(map(Path, values[self.files])),
-            self._options(values),
-            self.paying.payment(values),
-        )
+        files = list(map(Path, values[self.files]))
+        options, payment = self._options(values), self.paying.payment(values)
         within, board, confirmed = (values[box] or "" for box in (self.within, self.board, self.confirmed))
         if len(files) > 1:
             return address(tab="pick", pick=picks.start_pick(self._desk, user, files, options, within, payment, board))
