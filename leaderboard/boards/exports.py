@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from leaderboard.boards.board import Board
-from leaderboard.boards.board_text import board_table, figure_text
+from leaderboard.boards.board_text import board_table
 from leaderboard.boards.latex import latex
 from leaderboard.boards.pieces import Pieces
 from leaderboard.boards.query import ALL, Query
@@ -16,8 +16,6 @@ from leaderboard.creation.metrics import Metric, Score
 from leaderboard.store.protocol import PAPER
 from leaderboard.store.records import Source
 from leaderboard.tables import csv_line
-
-__all__ = ["BOARD_PIECES", "board_file", "board_json", "figure_text", "flat_columns", "flat_row"]
 
 
 def board_json(board: Board, query: Query) -> dict[str, Any]:
