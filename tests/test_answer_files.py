@@ -102,6 +102,13 @@ def test_one_of_several_samples_is_never_picked_unasked():
     assert read_answers(rows, CASES, column="resps.0.0").texts == CLEAN
 
 
+def test_inspects_own_numbering_gives_way_to_the_questions():
+    log = json.loads((FILES / "inspect_log.json").read_bytes())
+    for number, sample in enumerate(reversed(log["samples"]), 1):
+        sample["id"] = number
+    assert read_answers(log, CASES).texts == CLEAN
+
+
 def test_an_input_checks_the_index_only_where_it_is_the_question():
     shifted = [{"id": case.index + 1, "input": case.question, "target": "", "output": "Yes."} for case in CASES[:2]]
     assert "shifted by one" in str(refusal(shifted, partial=True))

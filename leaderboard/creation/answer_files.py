@@ -102,5 +102,8 @@ def _with_questions(table: PickedTable) -> PickedTable:
     numbered = any(whole_number(row.get("index", "")) is not None for row in table.rows)
     if "question" in table.found or "input" not in table.found or (numbered and "target" not in table.headers):
         return table
-    rows = tuple(row | {"question": row["input"]} for row in table.rows)
-    return replace(table, rows=rows, found=table.found | {"question"})
+    rows = [row | {"question": row["input"]} for row in table.rows]
+    # Inspect numbers samples from 1 when the task gives them no ids.
+    if "epoch" in table.headers and {row.get("index") for row in rows} == set(map(str, range(1, len(rows) + 1))):
+        rows = [row | {"index": ""} for row in rows]
+    return replace(table, rows=tuple(rows), found=table.found | {"question"})

@@ -23,6 +23,18 @@ class _Pair:
     at_start: bool = False
 
 
+@dataclass(frozen=True)
+class _Channel:
+    """Patterns for how reasoning opens the text and for what announces the answer.
+
+    Where the opening is `certain`, a text that announces no answer is all reasoning.
+    """
+
+    opening: str
+    announcement: str
+    certain: bool = False
+
+
 def _element(name: str, *, at_start: bool = False) -> _Pair:
     return _Pair(rf"<(?i:{name})\s{{0,3}}>", rf"</(?i:{name})\s{{0,3}}>", at_start)
 
@@ -32,27 +44,30 @@ def _literal(opening: str, closing: str) -> _Pair:
 
 
 _REASONING_BLOCKS = (
-    *map(_element, ("think", "thinking", "seed:think", "mm:think", "longcat_think")),  # Qwen, DeepSeek, GLM and more
+    # Qwen, DeepSeek and GLM; Kimi; Mistral; OpenThinker. Models that were tuned on several mix them.
+    _Pair(
+        r"<(?i:think)\s{0,3}>|◁think▷|\[THINK\]|<\|begin_of_thought\|>",
+        r"</(?i:think)\s{0,3}>|◁/think▷|\[/THINK\]|<\|end_of_thought\|>",
+    ),
+    *map(_element, ("thinking", "seed:think", "mm:think", "longcat_think")),
     *(_element(name, at_start=True) for name in ("thought", "thoughts", "reasoning")),
     _literal("<|channel>", "<channel|>"),  # Gemma 4
     _literal("<unused94>", "<unused95>"),  # MedGemma
-    _literal("◁think▷", "◁/think▷"),  # Kimi
-    _literal("[THINK]", "[/THINK]"),  # Mistral
     _literal("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
     _literal("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
-    _literal("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
 )
-# How reasoning opens the text, and what announces the answer. With nothing announced, all of it is reasoning.
+_HARMONY_FINAL = r"<\|channel\|>final<\|message\|>"
 _REASONING_CHANNELS = (
-    _Pair(r"(?:<\|start\|>assistant)?<\|channel\|>analysis", r"<\|channel\|>final<\|message\|>"),  # gpt-oss
-    _Pair(r"(?:assistant)?analysis(?=[A-Z][a-z]*+[ ,:'’]|(?s:.*)assistantfinal)", "assistantfinal"),  # without tokens
-    _Pair(r"<\|think\|>", r"<\|content\|>"),  # Solar
-    _Pair(r"<SUMMARY>(?=(?s:.*)<CAPTION>)", "(?=<CONCLUSION>)"),  # LLaVA-CoT
-    _Pair(r"(?=(?s:.*)\n\[BEGIN FINAL RESPONSE\])", r"\n(?=\[BEGIN FINAL RESPONSE\])"),  # Apriel
-    _Pair(r"Here(?: is|'s) my thought process:(?=(?s:.*)Here(?: is|'s) my response:)", "Here(?: is|'s) my response:"),
-    # gpt-oss again, where the prompt held the opening.
-    _Pair(r"(?=(?s:.*)(?:<\|end\|><\|start\|>assistant<\|channel\|>final))", r"<\|channel\|>final<\|message\|>"),
-    _Pair(r"(?=(?s:.*)[.!?]assistantfinal)", "assistantfinal"),
+    # gpt-oss: as written, with its opening in the prompt, and both again with the special tokens skipped.
+    _Channel(r"(?:<\|start\|>assistant)?<\|channel\|>analysis", _HARMONY_FINAL, certain=True),
+    _Channel("", rf"<\|end\|><\|start\|>assistant{_HARMONY_FINAL}"),
+    _Channel(r"(?:assistant)?analysis", "assistantfinal"),
+    _Channel(r"(?:assistant)?analysis[A-Z][a-z]*+[ ,:'’]", "assistantfinal", certain=True),
+    _Channel("", r"assistantfinal(?<=[.!?]assistantfinal)"),
+    _Channel(r"<\|think\|>", r"<\|content\|>", certain=True),  # Solar
+    _Channel(r"<SUMMARY>(?s:.*?)<CAPTION>", "(?=<CONCLUSION>)", certain=True),  # LLaVA-CoT
+    _Channel("", r"\n(?=\[BEGIN FINAL RESPONSE\])"),  # Apriel
+    _Channel("Here(?: is|'s) my thought process:", "Here(?: is|'s) my response:"),  # Granite
 )
 # Reasoning whose end was a special token that the decoder skipped, or that was cut off. Nothing can separate it.
 _UNBOUNDED_REASONING = re.compile(r"\s*(?:thought\r?\n|(?:Here's a t|T)hinking [Pp]rocess\b[^\n]{0,80}:\r?\n)")
@@ -86,7 +101,6 @@ _END_TOKENS = (
 _BLOCK_TAG = re.compile(
     r"(?=[<◁\[])(?:{})".format("|".join(f"({pair.opening})|({pair.closing})" for pair in _REASONING_BLOCKS))
 )
-_CHANNELS = [(re.compile(rf"\s*+{pair.opening}"), re.compile(pair.closing)) for pair in _REASONING_CHANNELS]
 
 
 def unmarked(text: str) -> tuple[str, frozenset[MarkerKind]]:
@@ -135,10 +149,13 @@ def _without_tokens(text: str) -> str:
 
 
 def _outside_reasoning(text: str) -> str:
-    for opening, announcement in _CHANNELS:
-        if opening.match(text):
-            announced = announcement.search(text)
-            return text[announced.end() :] if announced else ""
+    opened = text.lstrip()
+    for channel in _REASONING_CHANNELS:
+        if re.match(channel.opening, opened):
+            if announced := re.search(channel.announcement, text):
+                return text[announced.end() :]
+            if channel.certain:
+                return ""
     return _outside_blocks(text)
 
 

@@ -11,8 +11,8 @@ from enum import Enum, auto
 
 _LEAD_IN = 160
 _QUOTATIONS = (
-    re.compile(r'(?<![\w"])"(?=\S)[^"]{1,1500}+(?<=\S)"(?!\w)'),
-    re.compile(r"(?<![\w'])'(?=\S)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}+(?<=\S)'(?!\w)"),
+    re.compile(r'"(?<![\w"]")(?=\S)[^"]{1,1500}+(?<=\S)"(?!\w)'),
+    re.compile(r"'(?<![\w']')(?=\S)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}+(?<=\S)'(?!\w)"),
 )
 _JSON_KEY = re.compile(r'"[a-z ]{1,60}":')
 # Brackets around nothing but a verdict are decoration.
