@@ -8,8 +8,7 @@ from leaderboard.creation.answer_files import open_answers
 from leaderboard.creation.answers import Answers, checked_answers
 from leaderboard.creation.cases import Case
 from leaderboard.creation.sources import OnProgress
-from leaderboard.creation.table import Table, load_table, needs_download
-from leaderboard.creation.table import first_of_each_task as first_of_each_task
+from leaderboard.creation.table import Table, first_of_each_task, load_table, needs_download
 from leaderboard.errors import InputError, Remedy
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.tables import PickedTable, Tabular, path_of

@@ -33,7 +33,7 @@ def read_delimited(text: str, wanted: Wanted) -> Grid:
     if not layout.named and (len(layout.header) != 2 or whole_number(layout.header[0]) is None):
         raise wanted.not_found(layout.header)
     try:
-        records = list(_records(text, layout, quotes=True))
+        records = list(_without_unwanted(_records(text, layout, quotes=True), layout, wanted))
     except csv.Error as error:
         records = _unquoted(text, layout)
         if not records:
@@ -108,6 +108,17 @@ def split_rows(
             line = layout.line + reader.line_num
     except csv.Error:
         raise csv.Error(line) from None
+
+
+def _without_unwanted(
+    records: Iterator[tuple[int, list[str]]], layout: Layout, wanted: Wanted
+) -> Iterator[tuple[int, list[str]]]:
+    """Empties the named columns that nobody asked for, which are most of a VLMEvalKit file."""
+    kept = {0}.union(*wanted.candidates(layout.header).values())
+    unwanted = {at for at, name in enumerate(layout.header) if layout.named and name.strip() and at not in kept}
+    yield from islice(records, 1)
+    for line, row in records:
+        yield line, ["" if at in unwanted else cell for at, cell in enumerate(row)]
 
 
 def _bounded(lines: Iterable[str], separator: str) -> Iterator[str]:

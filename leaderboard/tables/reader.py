@@ -46,7 +46,7 @@ def read_table(
     name = name or (path.name if path else f"The {type(source).__name__}")
     wanted = Wanted(columns, choose or {})
     with naming(name):
-        table = pick(_grids(_content(path), wanted) if path else read_object(source, wanted), wanted, name)
+        table = pick(_grids(path, wanted) if path else read_object(source, wanted), wanted, name)
     return replace(table, notes=tuple(f"{name}: {note}" for note in table.notes))
 
 
@@ -80,7 +80,8 @@ def _content(path: Path) -> bytes:
     return data
 
 
-def _grids(data: bytes, wanted: Wanted) -> list[Grid]:
+def _grids(path: Path, wanted: Wanted) -> list[Grid]:
+    data = _content(path)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return read_workbook(data)
     if data.startswith(parquet.SIGNATURE):
@@ -89,7 +90,8 @@ def _grids(data: bytes, wanted: Wanted) -> list[Grid]:
         if data.startswith(signature):
             raise InputError(f"this is {kind}. Use xlsx, CSV, TSV, JSON, JSONL or Parquet.")
     text, notes = decode(data)
-    if not text.strip():
+    del data  # It may be 100 MB.
+    if not text or text.isspace():
         raise InputError("the file is empty. Check that it was saved.")
     if _FENCE.match(text):
         text = text.rstrip().removesuffix("```")
