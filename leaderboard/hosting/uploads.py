@@ -35,17 +35,14 @@ class Uploads:
             raise InputError("An upload is gone: files are kept for a few hours. Upload it again.")
         # How the calls are made changes the quote. Only the effort, which is part of the protocol, changes the plan.
         anywhere = dataclasses.replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
-        return self.plan(owner.name, (owner, [(file, file.stat().st_mtime_ns) for file in files], anywhere, more), make)
-
-    def plan(self, owner: str, inputs: object, make: Callable[[], Planned]) -> Planned:
-        """The owner's last plan if it was made from the same `inputs`, and otherwise a new one."""
-        known = self._latest.get(owner)
+        inputs = owner, [(file, file.stat().st_mtime_ns) for file in files], anywhere, more
+        known = self._latest.get(owner.name)
         if known and known[0] == inputs:
             return cast("Planned", known[1])
         plan = make()
         with self._lock:
-            self._latest.pop(owner, None)
-            self._latest[owner] = inputs, plan
+            self._latest.pop(owner.name, None)
+            self._latest[owner.name] = inputs, plan
             for oldest in list(self._latest)[:-_MOST_KEPT]:
                 del self._latest[oldest]
         return plan
