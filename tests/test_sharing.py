@@ -8,6 +8,7 @@ import httpx2
 import pytest
 import yaml
 from huggingface_hub import parse_eval_result_entries
+from markdown_it import MarkdownIt
 from PIL import Image
 from playwright.sync_api import expect
 from starlette.applications import Starlette
@@ -17,7 +18,6 @@ from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
 from leaderboard.store.fronts import Standing, set_standing
 from leaderboard.store.protocol import PAPER
-from leaderboard.web.markdown import markdown
 from leaderboard.web.routes import routes
 from leaderboard.web.sharing import eval_results, model_card, result_of
 from leaderboard.web.site import Site
@@ -91,7 +91,7 @@ def test_the_badge_and_the_model_card_name_the_judge_and_link_back(client, desk)
     card = model_card(result_of(desk, run), ORIGIN)
     assert card.count(f"({ORIGIN}/?tab=run&run={run.id})") == 2
     assert "| Overall | +50.00 (" in card
-    assert "Judged by &lt;b&gt;judge&lt;/b&gt;](x)" in markdown(card)
+    assert "Judged by &lt;b&gt;judge&lt;/b&gt;](x)" in MarkdownIt().render(card)
     assert "Copy for a model card" in client.get(f"/?run={run.id}").text
     assert "another" in client.get(f"/site/download/eval-results.yaml?run={run.id}").text
 

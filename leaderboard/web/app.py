@@ -1,5 +1,7 @@
 """Puts the page together in Gradio and serves it."""
 
+import threading
+
 import gradio as gr
 from starlette.middleware import Middleware
 
@@ -7,6 +9,7 @@ from leaderboard import settings
 from leaderboard.errors import InputError
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy, check_binding
+from leaderboard.store.store import Store
 from leaderboard.tables import MAX_UPLOAD_BYTES
 from leaderboard.web import signing
 from leaderboard.web.api import add_endpoints
@@ -30,6 +33,7 @@ def serve(host: str | None = None, port: int | None = None, public: bool | None 
     if settings.on_space():
         _require_real_login()
     middleware += signing.middleware(site.desk)
+    threading.Thread(target=_keep_derived, args=[site.desk.store], daemon=True).start()
     font = ["system-ui", "sans-serif"]
     try:
         _blocks(site).launch(
@@ -51,6 +55,12 @@ def serve(host: str | None = None, port: int | None = None, public: bool | None 
         raise InputError(
             f"The page cannot listen on {host}, port {port or 'of its choice'}. Try another --port."
         ) from error
+
+
+def _keep_derived(store: Store) -> None:
+    """After an upgrade, old runs' summaries are worked out again. No view writes, so they are stored here."""
+    store.scan()
+    store.keep_derived()
 
 
 def _require_real_login() -> None:

@@ -1,5 +1,6 @@
 """What a view returns, and the templates that views are written in. Templates escape all that they are given."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -49,6 +50,11 @@ def number(value: float | None, digits: int = 2, signed: bool = False) -> str:
     return f"{value:{'+' if signed and value else ''},.{digits}f}".replace("-", "−")
 
 
+def _without_flags(text: str) -> str:
+    """A stored sentence names a control and then its flag, as in "Raise the output limit (--max-tokens)"."""
+    return text if isinstance(text, Markup) else re.sub(r" \(--[a-z-]+\)", "", str(text))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -59,7 +65,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(number=number, markdown=markdown, figure_json=figure_json)
+    environment.filters.update(number=number, markdown=markdown, figure_json=figure_json, without_flags=_without_flags)
     environment.filters.update(dollars=dollars, task=lambda name: name.replace("_", " ").capitalize())
     environment.globals.update(
         address=address,
