@@ -25,7 +25,7 @@ from leaderboard.hosting.jobs import Job, Jobs
 from leaderboard.hosting.policy import Policy, Refused, Unconfirmed
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.store.copies import mark_copy
-from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.fronts import BoardStanding, set_standing
 from leaderboard.store.records import Listing
 from leaderboard.store.replies import ReplyLog
 from leaderboard.web import guard
@@ -375,10 +375,11 @@ def test_withdrawing_and_hiding_cover_a_runs_copies(open_desk, submit):
 def test_a_closed_board_takes_no_new_run_and_the_front_boards_judge_is_the_default(open_desk, submit, tmp_path):
     desk = open_desk(judges=f"{JUDGE},other=1/1")
     old = ended(desk, submit(desk, "ada"))
-    new = ended(desk, scoring.rejudge(desk, "ada", old.id, "other", Payment(KEY)))
-    set_standing(desk.store, new.info.protocol, Standing.FRONT)
-    set_standing(desk.store, old.info.protocol, Standing.CLOSED, new.info.protocol.board)
-    assert ended(desk, submit(desk, "bob")).info.protocol.judge == "other"
+    options = ScoreOptions(Listing("New"), judge="other", calls=CallOptions(reasoning_effort="low"))
+    new = ended(desk, scoring.submit(desk, "ada", answers(tmp_path), options, Payment(KEY)))
+    set_standing(desk.store, new.info.protocol, BoardStanding.FRONT)
+    set_standing(desk.store, old.info.protocol, BoardStanding.CLOSED, new.info.protocol.board)
+    assert ended(desk, submit(desk, "bob")).info.protocol == new.info.protocol
     with pytest.raises(InputError, match=r"is closed\. Use other"):
         scoring.check(desk, "bob", answers(tmp_path), ScoreOptions(judge=JUDGE))
     with pytest.raises(InputError, match="is closed"):
@@ -468,3 +469,14 @@ def test_uploading_a_run_again_for_another_server_asks_first(open_desk, judge, t
     with pytest.raises(Unconfirmed, match=f"started on {own.url}"):
         scoring.submit(desk, None, file, ScoreOptions(Listing("Mine")), Payment(KEY), confirmed="")
     assert not judge.calls
+
+
+def test_findings_name_the_pages_controls_and_no_flags(open_desk, submit, tmp_path):
+    from leaderboard.web.page import render
+
+    desk = Desk(dataclasses.replace(open_desk().policy, public=False))
+    ended(desk, submit(desk, None, "same"))
+    with StandIn() as other:
+        plan = scoring.check(desk, None, answers(tmp_path, "same"), ScoreOptions(calls=CallOptions(other.url)))
+    assert "reuse them (--reuse)." in " ".join(plan.findings)
+    assert "reuse them." in render("findings.html", plan=plan, picking=False)
