@@ -18,7 +18,7 @@ from leaderboard.store.store import Store
 from leaderboard.web.reasons import FEATURE
 from leaderboard.web.site import Site
 from tests.browser import serving
-from tests.explained import judged, show, table_of
+from tests.explained import cases_listed, judged, show, table_of
 from tests.hosted import KEY, holding, until
 from tests.paths import ANSWERS
 from tests.standins.judge import default_reply, error, images_of, text_of
@@ -161,7 +161,10 @@ def test_the_sample_has_tags_without_a_key(cli):
         assert (reasons["read"], reasons["untagged_share"]) == (read, 0)
     assert sum(one["cases"] for one in reasons["reasons"]) == 17
     careful, hasty = (find_run(Store.current(), name) for name in ("Careful (sample)", "Hasty (sample)"))
-    assert reason_changes(careful, hasty).reasons[0].reason == "misread_the_image"
+    site = Site(Desk(Policy()))
+    compared = show(site, f"?tab=compare&a={careful.id}&b={hasty.id}").partition("What changed in the reasons")[2]
+    reason, address, count = re.search(r'"row">([^<]+)<.*?href="([^"]+)">(\d+)<', compared, re.DOTALL).groups()
+    assert (reason, count, cases_listed(show(site, address))) == ("Misread the image", "5", 5)
 
 
 def test_on_a_public_server_the_owner_pays_with_their_own_key(judge, home, monkeypatch):
