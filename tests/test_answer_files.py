@@ -76,6 +76,12 @@ def test_questions_settle_which_column_is_the_index():
     assert read_answers([row | asked for row, asked in zip(rows, ASKED, strict=True)], CASES).texts == CLEAN
 
 
+def test_an_answer_that_lacks_the_usual_end_of_reasoning_is_doubted():
+    answers = read_answers({index: f"Plan.</think>{text}" for index, text in CLEAN.items()} | {4: "Plan, and"}, CASES)
+    assert answers.texts == CLEAN | {4: "Plan, and"}
+    assert "no end of it is marked in case 4" in answers.warnings[1]
+
+
 def test_cut_off_answers_are_named():
     finishes = {3: "cut_off", 5: "broken"}
     answers = read_answers([row | {"finish": finishes.get(row["index"], "stop")} for row in ROWS], CASES)
@@ -136,6 +142,7 @@ def test_a_join_by_question_leaves_no_doubt():
     shared = [replace(CASES[0], question=CASES[1].question), *CASES[1:]]
     assert "the question of cases 0 and 1" in str(refusal(ASKED[1:], shared, partial=True))
     assert "the question of no case" in str(refusal([*ASKED[1:], {"prompt": "Why?", "predict": "So."}]))
+    assert "no row has an index or a question" in str(refusal([row | {"prompt": ""} for row in ASKED]))
     assert "case 0 is repeated" in str(refusal(ASKED * 50))
     assert "another benchmark" in str(refusal([{"prompt": "Why?", "predict": "So."}]))
     assert list(read_answers(ASKED, CASES[:11], ignore=[11]).texts) == list(range(11))

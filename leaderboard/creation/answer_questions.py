@@ -1,6 +1,7 @@
 """Matches the questions in a file with those of the cases, to check its indexes or to stand in for them."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -93,6 +94,8 @@ def joined_by_question(table: PickedTable, cases: Sequence[Case], ignore: Collec
     loose = [at for at, row in enumerate(table.rows) if not (numbered and row["index"].strip())]
     asked = {at: question for at in loose if (question := table.rows[at].get("question", "").strip())}
     if not asked:
+        if "index" not in table.found:
+            raise InputError(f'{table.name}: no row has an index or a question. Add a column named "index".')
         return table
     if len(asked) > len(cases) + len(ignore):
         # Such a file is refused anyway, and the first rows show why.
@@ -120,7 +123,7 @@ def joined_by_question(table: PickedTable, cases: Sequence[Case], ignore: Collec
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", _without_markers(text)).casefold()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", _without_markers(text))).casefold()
 
 
 def _owners(theirs: str, ours: Mapping[int, str]) -> list[int]:

@@ -4,7 +4,6 @@ import ast
 import contextlib
 import json
 import re
-import warnings
 from dataclasses import dataclass
 
 from leaderboard.creation.markers import MarkerKind, unmarked
@@ -75,7 +74,7 @@ def _printed(text: str) -> str | None:
 
 def _parsed(text: str) -> object:
     for parse in (json.loads, ast.literal_eval):
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(*_UNPARSABLE):
+        with contextlib.suppress(*_UNPARSABLE):
             value = parse(text)
             return value if isinstance(value, dict | list) else None
     return None

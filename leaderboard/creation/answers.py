@@ -20,6 +20,7 @@ from leaderboard.tables import PickedTable, Tabular, listed, quoted, whole_numbe
 __all__ = ["MAX_ANSWER_CHARS", "Answers", "checked_answers", "clean_answer", "read_answers", "template"]
 
 _EXCEL_CELL_CHARS = 32_767
+_USUALLY_REASONS = 0.75
 # What `leaderboard generate` writes in the column "finish" for an answer that did not end by itself.
 _UNFINISHED = {"cut_off": "was cut off at the output limit", "broken": "was broken off by the model’s server"}
 
@@ -102,6 +103,13 @@ def _text_warnings(answers: Mapping[int, AnswerText]) -> Iterator[str]:
         yield (
             f"The answer to {cases_named(unbounded)} seems to begin with reasoning, but nothing marks its end, so the "
             "judge sees all of it. Keep the special tokens when decoding, and leave the model room to finish."
+        )
+    reasoned = sum(MarkerKind.REASONING in answer.removed for answer in answers.values())
+    plain = [index for index, answer in answers.items() if answer.text and MarkerKind.REASONING not in answer.removed]
+    if plain and reasoned >= _USUALLY_REASONS * len(answers):
+        yield (
+            f"Most answers have reasoning, but no end of it is marked in {cases_named(plain)}. "
+            "If the model ran out of tokens there, the judge sees its reasoning as the answer."
         )
     if errors := {index: answer.error for index, answer in answers.items() if answer.error}:
         examples = listed(

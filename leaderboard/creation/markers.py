@@ -98,6 +98,10 @@ _END_TOKENS = (
     *("[|endofturn|]", "<seed:eos>", "[e~[", "<|assistant_end|>"),  # EXAONE, Seed, MiniMax, Apertus
 )
 
+# Read from the end, so that a long run of padding is matched once.
+_END_TOKENS_BACKWARDS = re.compile(
+    r"(?:\s*+(?P<token>{}))++".format("|".join(re.escape(token[::-1]) for token in _END_TOKENS))
+)
 _BLOCK_TAG = re.compile(
     r"(?=[<◁\[])(?:{})".format("|".join(f"({pair.opening})|({pair.closing})" for pair in _REASONING_BLOCKS))
 )
@@ -131,21 +135,14 @@ def opens_like_reasoning(bare: str) -> bool:
 
 def _without_tokens(text: str) -> str:
     opening = _START_TOKENS.match(text)
-    start, end = opening.end() if opening else 0, len(text)
-    # Where "<s>" strikes something out, one "</s>" belongs to it.
-    spare_closings = text.count("</s>", start) - text.count("<s>", start)
-    at = len(text.rstrip())
-    while text.endswith(_END_TOKENS, start, at):
-        token = next(token for token in _END_TOKENS if text.endswith(token, start, at))
-        at -= len(token)
-        spare_closings -= token == "</s>"
-        # After a word and a space, it is what the sentence is about: "Qwen ends a turn with <|im_end|>".
-        if (token == "</s>" and spare_closings < 0) or re.fullmatch("[a-z] ", text[max(at - 2, 0) : at]):
-            break
-        while at > start and text[at - 1].isspace():
-            at -= 1
-        end = at
-    return text[start:end]
+    turn = text[opening.end() :] if opening else text
+    ending = _END_TOKENS_BACKWARDS.match(turn[::-1])
+    if not ending:
+        return turn
+    body, first = turn[: -ending.end()], ending["token"][::-1]
+    # "</s>" also ends what is struck out. After a word and a space, a token is what the sentence is about.
+    strikes_out = first == "</s>" and body.count("<s>") > body.count("</s>")
+    return body + first if strikes_out or re.fullmatch("[a-z] ", body[-2:]) else body
 
 
 def _outside_reasoning(text: str) -> str:

@@ -13,6 +13,8 @@ from leaderboard.creation.quotations import Attribution, Claim
 
 # Raise it whenever a reply could read differently, here or through the markers: stored scores are then derived again.
 READING_RULES = 2
+# A judge that repeats itself without end is read from its last statements.
+_MOST_STATEMENTS = 200
 
 _ENTITIES = {"&gt;": ">", "&lt;": "<", "&#62;": ">", "&#60;": "<", "&nbsp;": " ", "&quot;": '"'}
 _SYMBOLS = {
@@ -89,7 +91,8 @@ class _Statement:
 def read_preference(reply: str) -> int | None:
     """From B's side: 2 for B>>A down to -2 for A>>B. None if the judge's last verdict is missing or invalid."""
     text = _plain(reply)
-    statements = [found for found in _statements(text) if not _DISOWNED.search(_before(text, found.start))]
+    recent = _statements(text)[-_MOST_STATEMENTS:]
+    statements = [found for found in recent if not _DISOWNED.search(_before(text, found.start))]
     last = Attribution(text).decisive(list(_claims(text, statements)))
     return None if last is None or _lists_options(text, statements, last) else statements[last].value
 
@@ -110,7 +113,7 @@ def read_factuality(reply: str) -> tuple[float, float] | None:
 
 def _scores(text: str) -> Iterator[tuple[str, Claim]]:
     """Everything that is, or tries to be, a score of one side, in order."""
-    for label in _SCORE_LABEL.finditer(text):
+    for label in list(_SCORE_LABEL.finditer(text))[-_MOST_STATEMENTS:]:
         named = _SIDE_BEFORE.search(_before(text, label.start()))
         side = label["side"] or label["aside"] or (named and named[1])
         score = _SCORE.match(text, label.end())

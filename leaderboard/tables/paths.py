@@ -10,6 +10,7 @@ from leaderboard.tables.model import Grid
 
 _OFFERED_PATHS = 40
 _OFFERED_ITEMS = 3
+_LONGEST_PATH = 200
 
 
 def with_paths(grid: Grid, wanted: Wanted) -> Grid:
@@ -57,6 +58,8 @@ def _follow(value: object, path: list[str]) -> object:
 
 
 def _leaves(path: str, value: object) -> Iterator[str]:
+    if len(path) > _LONGEST_PATH:
+        return
     if isinstance(value, dict):
         for name, child in value.items():
             yield from _leaves(f"{path}.{name}", child)
