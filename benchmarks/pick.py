@@ -113,7 +113,7 @@ def main() -> None:
     rows.append(("Six, each 1 point behind the last", functools.partial(behind, [1, 2.01, 3, 4, 5]), 2))
     rows.append(("Ten, each a third of a point behind the last", functools.partial(behind, STAIRS), 2))
     rows.append(("Two that differ only in rare collapses", collapsing, 2))
-    for candidates, within in [(2, 2), (6, 2), (20, 2), (2, 0), (6, 1), (20, 1.5), (6, 5)]:
+    for candidates, within in [(2, 2), (6, 2), (20, 2), (2, 0), (6, 1.5), (10, 1.5), (20, 1.5), (6, 5)]:
         hardest = functools.partial(behind, [within + 0.01] * (candidates - 1))
         rows.append((f"{candidates} candidates, all but one just too far behind", hardest, within))
     print("| Candidates | Within | Right | Calls, against full runs |\n|---|---|---|---|")

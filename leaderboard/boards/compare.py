@@ -45,6 +45,7 @@ class Comparison:
     first: str
     second: str
     board: str
+    protocol: str
     cases: int
     overall: Difference
     categories: Mapping[str, Difference]
@@ -79,9 +80,8 @@ class Comparison:
             return ""
         leads = []
         for run in (self.first, self.second):
-            won = {name: gap.reward.value or 0 for name, gap in self.categories.items() if gap.ahead == run}
-            if won:
-                leads.append(f"{run} is ahead in " + listed(f"{name} ({_signed(gap)})" for name, gap in won.items()))
+            if won := [name for name, gap in self.categories.items() if gap.ahead == run]:
+                leads.append(f"{run} is ahead in {listed(won)}")
         found = ", and ".join(leads) or "none differs by more than chance"
         return f" Allowing for there being {len(self.categories)} categories, {found}."
 
@@ -122,6 +122,7 @@ def compare(first: Run, second: Run) -> Comparison:
         first=names[first.id],
         second=names[second.id],
         board=boards[0],
+        protocol=first.info.protocol.words,
         cases=len(shared_cases(ours, theirs)),
         overall=difference(ours, _RISK),
         categories={name: difference(group, _RISK / len(groups)) for name, group in groups.items()},

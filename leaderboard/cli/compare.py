@@ -36,7 +36,7 @@ def compare(
             [name, *(figure_text(gap.of(metric)) or "-" for metric in Metric), gap.ahead or ""]
             for name, gap in comparison.differences.items()
         ]
-        print(f"{comparison.sentence}\n")
+        print(f"{comparison.sentence}\n{comparison.protocol}\n")
         print_table([["95% intervals in brackets", *METRIC_NAMES.values(), "Ahead"], *rows], right={1, 2, 3})
         if changes:
             print(f"\n{changes.caption}")

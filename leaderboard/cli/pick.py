@@ -84,7 +84,7 @@ def _print_result(result: PickResult) -> None:
         [one.name, one.fate.value, str(one.cases), figure_text(one.reward) or "-", figure_text(one.gap) or "-"]
         for one in result.candidates
     ]
-    print(f"{result.sentence}\n")
+    print(f"{result.sentence}\n{result.protocol}\n")
     print_table([["Candidate", "Result", "Cases", "Reward on those cases", "Minus the leader"], *rows], right={2, 3, 4})
     print(f"\n{CAUTION}\nPick {result.pick}: in the page it is at ?tab=pick&pick={result.pick}")
 

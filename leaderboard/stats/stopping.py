@@ -14,10 +14,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-# The risk is shared among the rivals that are still in, which are the lucky ones. So it is less than the 5% that a pick
-# promises, and is never shared among fewer than a sixth of the candidates. benchmarks/pick.py tries the hardest cases.
-_RISK = 0.045
-_FEWEST_RIVALS = 1 / 6
+# Less than the 5% that a pick promises: see `_risk_for_each`.
+_RISK = 0.043
 FIRST_WAVE = 16
 GROWTH = 1.25
 _SMALLEST_WAVE = 6
@@ -111,8 +109,7 @@ def look(rewards: Floats, candidates: Sequence[int], rule: StoppingRule) -> Look
     top = int(means.argmax())
     leader = candidates[top]
 
-    rivals = max(len(candidates) - 1, _FEWEST_RIVALS * rule.candidates)
-    critical = critical_value(rule.waves, _RISK / rivals)
+    critical = critical_value(rule.waves, _risk_for_each(len(candidates) - 1, rule))
     margins = critical * _standard_errors(rewards - rewards[top], rule.waves[-1])
     margins[top] = 0
     values = means - means[top]
@@ -121,6 +118,16 @@ def look(rewards: Floats, candidates: Sequence[int], rule: StoppingRule) -> Look
     if seen in rule.waves:
         candidates = [one for one in candidates if one == leader or gaps[one].high > rule.within]
     return Look(seen, leader, gaps, tuple(candidates))
+
+
+def _risk_for_each(rivals: int, rule: StoppingRule) -> float:
+    """Rivals that are out cannot beat the best candidate, so the risk is shared among those that are still in.
+
+    Those are also the lucky ones, the more so the more there were. The lower risk and the floor make up for that.
+    Both were set by simulating the hardest cases, which benchmarks/pick.py repeats.
+    """
+    floor = (rule.candidates - 4) / 2
+    return _RISK / max(rivals, floor)
 
 
 def _standard_errors(differences: Floats, cases: int) -> Floats:

@@ -162,7 +162,7 @@ def plan_pick(
     waves = stopping.wave_ends(shared, _BATCH_GROWTH if options.calls.batch else stopping.GROWTH)
     info = PickInfo(
         id=digest("pick", [candidate.id for candidate in candidates], within, waves, length=20),
-        name=f"Pick among {listed(sorted(answers))}",
+        name=f"Pick among {listed(sorted(answers), limit=2)}",
         owner=owner.name,
         protocol=candidates[0].protocol,
         created=datetime.now(UTC),

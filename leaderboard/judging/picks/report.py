@@ -52,6 +52,7 @@ class PickResult:
 
     pick: str
     board: str
+    protocol: str
     within: float
     best: str | None
     settled: bool
@@ -77,6 +78,7 @@ def pick_result(pick: StoredPick) -> PickResult:
     return PickResult(
         pick=info.id,
         board=info.protocol.board,
+        protocol=info.protocol.words,
         within=info.within,
         best=candidates[0].name if outcome.looks else None,
         settled=outcome.settled,
