@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import leaderboard
 from leaderboard.creation import sources
 from leaderboard.creation.table import TableKind, load_table
 from leaderboard.errors import InputError
@@ -169,6 +170,17 @@ def test_a_hub_copy_that_lacks_baselines_is_official_and_is_completed_later(serv
     assert whole.cases[:2] == first.cases
     monkeypatch.setenv("LEADERBOARD_OFFLINE", "1")
     assert load_table() == whole
+
+
+def test_completing_the_hubs_copy_pays_for_the_missing_cases_alone(server, judge, monkeypatch):
+    recoded = [one | {"image": b64(picture("lime", kind="PNG"))} for one in ROWS]
+    server.hub["data/test.parquet"] = parquet([*recoded[:2], recoded[2] | {"reference_answer_by_gpt4o": None}])
+    answers, options = {0: "One.", 1: "Two.", 2: "Three."}, {"judge": "gpt-6-luna", "prompts": "builtin"}
+    first = leaderboard.score(answers, name="Model", **options)
+    server.files[ORIGIN] = CONTENT
+    monkeypatch.setattr(sources, "_RETRY_SECONDS", 0)
+    again = leaderboard.check(answers, **options)
+    assert (again.board, again.calls_to_make) == (first.board, 4)
 
 
 def test_a_hub_copy_that_lacks_rows_is_not_official(server):

@@ -64,7 +64,8 @@ def given(path: Path) -> TableFiles:
         if numbered and len(shards) < int(numbered[1]):
             raise InputError(f"{path} holds {len(shards)} of the table’s {int(numbered[1])} shards. Get the others.")
         return TableFiles(tuple(shards))
-    raise InputError(f"There is no benchmark table at {path}. Check the path, or leave it out to download the table.")
+    check = "Check the path, or leave it out to download the table."
+    raise InputError(f"There is no benchmark table at {path}.", Remedy(check, check, "Tell whoever runs this page."))
 
 
 def at_hand() -> TableFiles | None:
