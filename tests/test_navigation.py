@@ -50,17 +50,17 @@ def test_choices_made_during_a_load_all_count(page, showroom):
     page.goto(showroom.url)
     with slow_network(page):
         page.locator("#category-CMU").click()
-        page.get_by_label("Weights").select_option("open")
+        page.get_by_role("combobox", name="Weights").select_option("open")
         page.get_by_label("Search models").press_sequentially("72b")
         page.locator("#sort-vfs").click()
         page.locator("#sort-vfs").click()
     wanted = {"category": "CMU", "weights": "open", "search": "72b", "sort": "vfs", "reverse": "1"}
     assert parts(page) == {"tab": "leaderboard", "board": "paper", **wanted}
-    expect(page.get_by_label("Weights")).to_have_value("open")
+    expect(page.get_by_role("combobox", name="Weights")).to_have_value("open")
     # The link to the present category looks like no change, until the one before it has arrived.
     with slow_network(page):
         page.locator("#category-LW").click()
-        page.get_by_label("Weights").select_option("")
+        page.get_by_role("combobox", name="Weights").select_option("")
         page.locator("#category-CMU").click()
     assert (parts(page)["category"], parts(page).get("weights")) == ("CMU", None)
 
@@ -85,12 +85,12 @@ def test_after_a_failed_load_the_fields_and_address_match_the_rows(page, showroo
     page.goto(showroom.url)
     before = page.url
     page.route(VIEWS, lambda route: route.abort())
-    page.get_by_label("Weights").select_option("open")
+    page.get_by_role("combobox", name="Weights").select_option("open")
     expect(page.locator("#toast")).to_contain_text("could not be loaded")
-    expect(page.get_by_label("Weights")).to_have_value("")
+    expect(page.get_by_role("combobox", name="Weights")).to_have_value("")
     assert (page.url, rows(page).count()) == (before, 21)
     page.unroute(VIEWS)
-    page.get_by_label("Weights").select_option("open")
+    page.get_by_role("combobox", name="Weights").select_option("open")
     expect(rows(page)).to_have_count(13)
 
 

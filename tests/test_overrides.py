@@ -9,7 +9,7 @@ from gradio.state_holder import SessionState
 from gradio.utils import get_space
 from playwright.sync_api import expect
 
-from leaderboard.web.overrides import ForgetfulBlocks, gradio_scripts, insist_on_real_login
+from leaderboard.web.overrides import ForgetfulBlocks, drop_hub_banner, gradio_scripts, insist_on_real_login
 
 KEY = "sk-0123456789abcdef"
 
@@ -44,7 +44,17 @@ def test_gradio_takes_a_space_for_a_space(monkeypatch):
     assert get_space() == "ada/board"
 
 
+def test_the_browser_is_not_told_which_space_to_fetch_a_banner_for(monkeypatch):
+    monkeypatch.setenv("SPACE_ID", "ada/board")
+    monkeypatch.setenv("SYSTEM", "spaces")
+    blocks = gr.Blocks(analytics_enabled=False)
+    assert blocks.get_config_file()["space_id"] == "ada/board"
+    drop_hub_banner(blocks)
+    assert blocks.get_config_file()["space_id"] is None
+
+
 def test_gradios_scripts_are_served_and_show_the_api(page, showroom):
     assert "parentIFrame" in httpx2.get(f"{showroom.url}/{gradio_scripts()['resizer']}", trust_env=False).text
-    page.goto(showroom.url + "/?tab=submit&view=api")
+    page.goto(showroom.url + "/?tab=submit")
+    page.get_by_role("button", name="Use via API").click()
     expect(page.get_by_text("API documentation")).to_be_visible()

@@ -95,7 +95,7 @@ def test_a_copied_link_opens_the_same_view(page, board_url):
         page.get_by_role("link", name=name).click()
         expect(page.get_by_role("link", name=name)).to_have_attribute("aria-current", "true")
     sort_by(page, "model", "ascending")
-    page.get_by_label("Weights").select_option("open")
+    page.get_by_role("combobox", name="Weights").select_option("open")
     expect(page.locator("#board-table tbody tr")).to_have_count(13)
     page.get_by_label("Search models").press_sequentially("qwen 72", delay=120)
     expect(page.locator("#board-table tbody tr")).to_have_count(2)

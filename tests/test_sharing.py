@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Policy
-from leaderboard.store.fronts import Standing, set_standing
+from leaderboard.store.fronts import BoardStanding, set_standing
 from leaderboard.store.protocol import PAPER
 from leaderboard.web.routes import routes
 from leaderboard.web.sharing import eval_results, model_card, result_of
@@ -76,7 +76,7 @@ def test_an_unlisted_run_is_not_indexed_and_a_hidden_one_reveals_nothing(client)
 
 def test_only_the_bare_address_follows_the_front_board(client, desk):
     protocol = store_run("Aurora", [1] * 12, public=True).info.protocol
-    set_standing(desk.store, protocol, Standing.FRONT)
+    set_standing(desk.store, protocol, BoardStanding.FRONT)
     for address, board in {"": protocol.board, "?utm_source=x": protocol.board, "?tab=leaderboard": "paper"}.items():
         response = client.get(f"/{address}")
         assert tags(response)["og:url"].endswith(f"&board={board}")

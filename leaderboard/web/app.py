@@ -15,7 +15,7 @@ from leaderboard.web import signing
 from leaderboard.web.api import add_endpoints
 from leaderboard.web.crebench import panel as crebench_panel
 from leaderboard.web.guard import UPLOAD_HOURS, Guard
-from leaderboard.web.overrides import ForgetfulBlocks, insist_on_real_login
+from leaderboard.web.overrides import ForgetfulBlocks, drop_hub_banner, insist_on_real_login
 from leaderboard.web.page import NAME, STATIC
 from leaderboard.web.routes import routes
 from leaderboard.web.site import Site
@@ -73,6 +73,7 @@ def _blocks(site: Site) -> gr.Blocks:
     """The panels and the API. The views are outside Gradio's element, so that they need not wait for it."""
     cleaning = (3600, UPLOAD_HOURS * 3600)
     blocks = ForgetfulBlocks(title=NAME, analytics_enabled=False, fill_width=True, delete_cache=cleaning)
+    drop_hub_banner(blocks)
     with blocks:
         if settings.on_space():
             # It brings Gradio's login routes. Off a Space they are fakes, which sign everyone in as the operator.

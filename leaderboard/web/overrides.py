@@ -22,6 +22,11 @@ class ForgetfulBlocks(gr.Blocks):
             return await super().preprocess_data(block_fn, [*inputs, *defaults], None, explicit_call)
 
 
+def drop_hub_banner(blocks: gr.Blocks) -> None:
+    """Told that it is on a Space, Gradio's element fetches a banner from the Hub and lays it over the page."""
+    blocks.space_id = None
+
+
 def insist_on_real_login() -> None:
     """Gradio knows a Space by this variable. Without it, its login is a fake that signs everyone in as the operator."""
     os.environ["SYSTEM"] = "spaces"

@@ -33,7 +33,7 @@ class Preview:
 def preview_of(view: View) -> Preview:
     """What the page says of itself. A view of one run that says nothing gets that run's result."""
     page, runs = view.page, view.visit.opened
-    if len(runs) == 1 and not page.description:
+    if len(runs) == 1 and not (page.description or view.personal):
         result = result_of(view.visit.desk, runs[0])
         return Preview(page.title, result.sentence, page.highlights or result.highlights)
     return Preview(page.title, page.description or _DESCRIPTION, page.highlights)

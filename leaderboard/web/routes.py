@@ -1,8 +1,10 @@
 """The page's own routes: its document, and under /site its views, actions, downloads, images and static files."""
 
+import gzip
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import plotly
@@ -90,7 +92,7 @@ def routes(site: Site) -> list[BaseRoute]:
         Route("/site/action/{name}", action, methods=["POST"]),
         *(Route(f"/site/download/{name}.{{kind}}", download(make)) for name, make in downloads.items()),
         Route("/site/image/{digest}.jpg", _image),
-        Route("/site/static/plotly.min.js", lambda request: FileResponse(PLOTLY_JS, headers=_KEEP)),
+        Route("/site/static/plotly.min.js", _plotly),
         Mount("/site/static", StaticFiles(directory=STATIC)),
         *site.crebench.routes(),
     ]
@@ -114,6 +116,19 @@ def _origin(request: Request) -> str:
     host = request.headers.get("x-forwarded-host", request.headers.get("host", "")).split(",")[0].strip()
     root = request.scope.get("root_path", "").rstrip("/")
     return root if "://" in root else f"{scheme}://{host}{root}"
+
+
+def _plotly(request: Request) -> Response:
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return FileResponse(PLOTLY_JS, headers=_KEEP)
+    headers = _KEEP | {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
+    return Response(_packed_plotly(), media_type="text/javascript", headers=headers)
+
+
+@cache
+def _packed_plotly() -> bytes:
+    """Gradio would compress its megabytes again for every visitor, while all others wait."""
+    return gzip.compress(PLOTLY_JS.read_bytes(), compresslevel=6)
 
 
 def _image(request: Request) -> Response:

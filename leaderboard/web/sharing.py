@@ -61,7 +61,7 @@ class RunResult:
 
     @property
     def place(self) -> str:
-        return f"{self.rank} of {self.ranked}" if self.rank else f"none: {self.run.unranked or 'not on the board'}"
+        return f"{self.rank} of {self.ranked}" if self.rank else f"none ({self.run.unranked or 'not on the board'})"
 
     @property
     def highlights(self) -> list[tuple[str, str]]:

@@ -34,9 +34,13 @@ class View:
         return self.visit.link.kept["tab"]
 
     @property
+    def personal(self) -> bool:
+        return self.tab in _PERSONAL
+
+    @property
     def indexed(self) -> bool:
         """Whether search engines may list it."""
-        if self.lost or self.tab in _PERSONAL or not self.page.indexed:
+        if self.lost or self.personal or not self.page.indexed:
             return False
         return {run.id for run in self.visit.opened} <= {run.id for run in self.visit.listed_runs()}
 
@@ -46,7 +50,7 @@ class View:
         html = render(
             "frame.html",
             page=page,
-            section="runs" if self.tab in _PERSONAL else self.tab if self.tab in _TABS else HOME,
+            section="runs" if self.personal else self.tab if self.tab in _TABS else HOME,
             tabs=_STATIC_TABS if visit.static else _TABS,
             home=address(tab=HOME, board=board_states(visit.desk.store).front),
             notes=visit.link.notes,

@@ -76,7 +76,7 @@ window.Arranging = (() => {
     if (!chart || choice.chart.chart === "scatter") return;
     page.querySelector(".figure > .footnote").append(narrowing(choice));
     chart.ariaLabel += narrowing(choice);
-    kept.length ? arrangeChart(chart, kept.map((id) => drawnFor.indexOf(id)), drawnFor.length) : chart.parentElement.remove();
+    kept.length ? arrangeChart(chart, kept.map((id) => drawnFor.indexOf(id)), drawnFor.length) : chart.closest(".scroll").remove();
   }
 
   /* A link was written for the view as it was rendered. What it changes there, it changes here. */

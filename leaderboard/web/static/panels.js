@@ -1,6 +1,5 @@
 /* Gradio draws the forms that take uploads. Its scripts are large, so they load once a view names a panel. */
 (() => {
-  const wantsApi = new URLSearchParams(location.search).get("view") === "api";
   const style = document.head.appendChild(document.createElement("style"));
   let started = false;
 
@@ -15,22 +14,18 @@
     started = true;
     window.__gradio_mode__ = "app";
     const app = document.createElement("gradio-app");
-    // Embedded, Gradio lays no banner from the Hub over the page. Neither does it show its API.
-    const settings = { embed: !wantsApi, container: false, info: false, eager: true, initial_height: "0px" };
-    for (const [name, value] of Object.entries(settings)) app.setAttribute(name, value);
+    app.setAttribute("embed", "false");
+    app.setAttribute("eager", "true");
     new MutationObserver(() => onChange(app)).observe(app, { childList: true, subtree: true });
     const script = Object.assign(document.createElement("script"), { type: "module", src: holder.dataset.script });
     script.onerror = () => { holder.firstElementChild.textContent = "The form could not be loaded. Reload the page."; };
-    holder.firstElementChild.after(app, script);
+    holder.append(app, script);
   }
 
   document.addEventListener("view", ({ detail: { panel } }) => {
     const holder = document.getElementById("panels");
-    holder.hidden = !panel && !wantsApi;
+    holder.hidden = !panel;
     style.textContent = `#panels .side-panel:not(.panel-${panel}) { display: none; }`;
-    if (holder.hidden || started) return;
-    // Gradio opens its page on the API if it finds this in the address.
-    if (wantsApi) history.replaceState(history.state, "", `${location.search}&view=api`);
-    start(holder);
+    if (panel && !started) start(holder);
   });
 })();
