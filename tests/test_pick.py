@@ -202,10 +202,17 @@ def test_files_with_missing_cases_are_judged_on_those_they_share(pick, tmp_path)
     assert "can use 12 of the table’s 120 cases" in result.err
 
 
-def test_a_candidate_without_a_readable_verdict_settles_nothing(pick, tmp_path, files):
-    result = pick(files[0], write_candidate(tmp_path, "odd", [None] * CASES))
+def test_a_candidate_with_few_readable_verdicts_settles_nothing(pick, tmp_path, files):
+    result = pick(*files, write_candidate(tmp_path, "odd", [2, None, None, None, None] * (CASES // 5)))
     assert (result.code, result.json["settled"], result.json["best"]) == (1, False, None)
-    assert "readable" in result.err
+    assert "Most cases of a candidate have no readable verdict" in result.err
+
+
+def test_fresh_pays_for_every_wave_again(pick, files, judge):
+    first = pick(*files).json
+    again = pick(*files, "--fresh")
+    assert (again.json["candidates"], judge.calls) == (first["candidates"], 2 * first["calls"])
+    assert "--fresh" not in again.err.splitlines()[-1]
 
 
 def test_some_unreadable_verdicts_are_left_out_and_mentioned(pick, tmp_path, files):

@@ -38,10 +38,11 @@ def check_pick(
     options = desk.allowed(dataclasses.replace(options, listing=Listing(UNNAMED)))
 
     def make() -> PickPlan:
+        named = _named(files)
         for file in files:
             check_before_download(file, options, refuse_scored=True)
         table = desk.table(options.dataset == SAMPLE, on_progress)
-        read = {name: read_submission(file, table, options, refuse_scored=True) for name, file in _named(files).items()}
+        read = {name: read_submission(file, table, options, refuse_scored=True) for name, file in named.items()}
         return planning.plan_pick(desk.store, read, table, options, margin, owner)
 
     plan = desk.uploads.once(owner, files, options, make, margin)

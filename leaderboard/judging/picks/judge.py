@@ -8,7 +8,7 @@ from leaderboard.judging.picks.race import Race
 from leaderboard.store.picks import StoredPick, create_pick, read_pick, write_outcome
 
 _INTERRUPTED = "This pick was interrupted. Its replies so far are kept, and resuming pays only for the rest."
-_NO_VERDICT = "A candidate has no readable verdict at all. Ask again for the failed calls, or choose another judge."
+_NO_VERDICT = "Most cases of a candidate have no readable verdict. Retry the failed calls, or choose another judge."
 
 
 def store_pick(plan: PickPlan) -> None:

@@ -83,8 +83,7 @@ class Race:
         wave = {candidate: self._next_results(candidate, replies) for candidate in self.still_in}
         cases = min(map(len, wave.values()))
         results = {candidate: self._results[candidate] + wave[candidate][:cases] for candidate in wave}
-        readable = all(any(result.readable for result in so_far) for so_far in results.values())
-        if not (cases and readable):
+        if not cases or not all(map(_mostly_readable, results.values())):
             return False
         self._results |= results
         rewards = np.array([_case_rewards(so_far) for so_far in results.values()])
@@ -122,6 +121,11 @@ class Race:
                     f"{candidate.name}: {failed} of {calls} calls got no readable reply, and are left out. "
                     "With that share of failures, its full run would take no rank."
                 )
+
+
+def _mostly_readable(results: Sequence[CaseResult]) -> bool:
+    """A few verdicts among many failures would pass for a sure Reward."""
+    return 2 * sum(bool(result.readable) for result in results) >= len(results)
 
 
 def _case_rewards(results: Sequence[CaseResult]) -> stopping.Floats:
