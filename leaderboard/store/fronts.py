@@ -29,9 +29,6 @@ class BoardStanding(StrEnum):
     CLOSED = "closed"
 
 
-Standing = BoardStanding
-
-
 @dataclass(frozen=True)
 class BoardChange:
     """A file in boards/. `successor` is the board that a closed one moved to."""
