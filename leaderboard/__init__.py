@@ -4,7 +4,6 @@ The names in `__all__` are the whole public API. Every submodule is private and 
 """
 
 import importlib
-import pkgutil
 from typing import TYPE_CHECKING
 
 from leaderboard.errors import InputError, LeaderboardError
@@ -12,7 +11,11 @@ from leaderboard.settings import VERSION
 
 if TYPE_CHECKING:
     from leaderboard.api.boards import board
-    from leaderboard.api.crebench import load_pairs, score_reward_model
+    from leaderboard.api.choosing import compare, pick
+    from leaderboard.api.crebench import label, load_pairs, pairs_frame, score_reward_model
+    from leaderboard.api.explaining import explain
+    from leaderboard.api.frames import board_frame, correlation_frame, judgments_frame, paper_frame
+    from leaderboard.api.generating import generate
     from leaderboard.api.scoring import check, import_scores, score
 
 __version__ = VERSION
@@ -20,16 +23,30 @@ __all__ = [
     "InputError",
     "LeaderboardError",
     "board",
+    "board_frame",
     "check",
+    "compare",
+    "correlation_frame",
+    "explain",
+    "generate",
     "import_scores",
+    "judgments_frame",
+    "label",
     "load_pairs",
+    "pairs_frame",
+    "paper_frame",
+    "pick",
     "score",
     "score_reward_model",
 ]
 
 _MODULES = {
     "boards": ("board",),
-    "crebench": ("load_pairs", "score_reward_model"),
+    "choosing": ("compare", "pick"),
+    "crebench": ("label", "load_pairs", "pairs_frame", "score_reward_model"),
+    "explaining": ("explain",),
+    "frames": ("board_frame", "correlation_frame", "judgments_frame", "paper_frame"),
+    "generating": ("generate",),
     "scoring": ("check", "import_scores", "score"),
 }
 
@@ -39,8 +56,4 @@ def __getattr__(name: str) -> object:
     for module, names in _MODULES.items():
         if name in names:
             return getattr(importlib.import_module(f"leaderboard.api.{module}"), name)
-    if not name.startswith("_") and name not in {module.name for module in pkgutil.iter_modules(__path__)}:
-        for found in pkgutil.iter_modules([f"{__path__[0]}/api"], "leaderboard.api."):
-            if name in getattr(importlib.import_module(found.name), "__all__", ()):
-                return getattr(importlib.import_module(found.name), name)
     raise AttributeError(f"module 'leaderboard' has no attribute {name!r}")

@@ -12,8 +12,6 @@ from leaderboard.generation.generated import assemble
 from leaderboard.generation.plan import GenerateOptions, plan_answers
 from leaderboard.store.store import Store
 
-__all__ = ["generate"]
-
 
 @dataclass(frozen=True)
 class GenerateResult:

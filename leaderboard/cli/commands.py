@@ -1,33 +1,68 @@
 """The commands, in the order of the help."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from leaderboard import cli
-from leaderboard.cli import audit, boards, crebench, deploy, generate, rejudge, runs, scoring, serving
+from leaderboard.cli import (
+    audit,
+    boards,
+    compare,
+    crebench,
+    deploy,
+    doctor,
+    explain,
+    generate,
+    labelling,
+    operating,
+    pick,
+    rejudge,
+    roster,
+    runs,
+    scoring,
+    serving,
+)
 from leaderboard.cli.groups import spreading_groups
 from leaderboard.settings import VERSION
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "serve": serving.serve,
-    "check": scoring.check,
-    "score": scoring.score,
-    "import": scoring.import_scores,
-    "sample": scoring.sample,
-    "board": boards.board,
-    "runs": runs.runs,
-    "pairs": crebench.pairs,
-    "reward-model": crebench.reward_model,
-    "generate": generate.generate,
-    "describe": generate.describe,
-    "rejudge": rejudge.rejudge,
-    "audit": audit.audit,
-    "export": serving.export,
-    "deploy": deploy.deploy,
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Score": {
+        "sample": scoring.sample,
+        "generate": generate.generate,
+        "describe": generate.describe,
+        "check": scoring.check,
+        "score": scoring.score,
+        "import": scoring.import_scores,
+        "rejudge": rejudge.rejudge,
+    },
+    "Decide": {
+        "board": boards.board,
+        "runs": runs.runs,
+        "pick": pick.pick,
+        "compare": compare.compare,
+        "explain": explain.explain,
+        "audit": audit.audit,
+        "paper": boards.paper,
+    },
+    "CREBench": {
+        "pairs": crebench.pairs,
+        "label": labelling.label,
+        "reward-model": crebench.reward_model,
+        "crebench-board": labelling.crebench_board,
+    },
+    "Host": {
+        "serve": serving.serve,
+        "export": serving.export,
+        "deploy": deploy.deploy,
+        "front": rejudge.front,
+        "roster": roster.roster,
+        "spending": operating.spending,
+        "backup": operating.backup,
+        "restore": operating.restore,
+        "delete": operating.delete,
+        "doctor": doctor.doctor,
+    },
 }
 
 
@@ -54,9 +89,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_top)
-    commands = dict(_COMMANDS)
-    for module in pkgutil.iter_modules(cli.__path__, "leaderboard.cli."):
-        commands |= getattr(importlib.import_module(module.name), "COMMANDS", {})
-    for name, command in commands.items():
-        app.command(name)(spreading_groups(command))
+    for heading, commands in _COMMANDS.items():
+        for name, command in commands.items():
+            app.command(name, rich_help_panel=heading)(spreading_groups(command))
     return app

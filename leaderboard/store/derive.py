@@ -123,7 +123,7 @@ def case_result(info: RunInfo, entry: Entry, found: Sequence[Judgment]) -> CaseR
     if not entry.answer:
         orders = len(info.protocol.orders)
         zeros = (0.0,) * orders if case.factuality_criteria is not None else ()
-        return CaseResult(case.index, case.task, (-2,) * orders, vfs=zeros, answered=False)
+        return CaseResult(case.index, case.task, (metrics.UNANSWERED_VERDICT,) * orders, vfs=zeros, answered=False)
     preferences = [one for one in found if one.call.question is Question.PREFERENCE]
     return CaseResult(
         index=case.index,

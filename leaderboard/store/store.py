@@ -220,11 +220,6 @@ class Store:
         self.write(run_id, "summary.json", summary)
         self._derived.pop(run_id, None)
 
-    def find(self, wanted: str) -> Run:
-        from leaderboard.store.finding import find_run
-
-        return find_run(self, wanted)
-
     def scan(self) -> Scan:
         with self._guard:
             if time.monotonic() < self._fresh_until:

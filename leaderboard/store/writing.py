@@ -12,7 +12,7 @@ from leaderboard.store import codec
 from leaderboard.store.derive import derive
 from leaderboard.store.records import Entry, RunInfo
 from leaderboard.store.replies import merge, merged_size, read_replies, read_terms
-from leaderboard.store.store import INTERRUPTED, Run, Store
+from leaderboard.store.store import INTERRUPTED, Store
 
 
 def create(store: Store, info: RunInfo, entries: Sequence[Entry], prompts: Prompts | None) -> RunInfo:
@@ -59,7 +59,3 @@ def settle(store: Store, info: RunInfo, entries: Sequence[Entry], stored: Replie
     summary, results = derive(info, entries, stored, read_terms(folder), stopped)
     merge(folder, stored)
     store.keep_scores(info.id, dataclasses.replace(summary, replies_bytes=merged_size(folder)), results)
-
-
-def recovered(store: Store, run: Run) -> Run:
-    return run

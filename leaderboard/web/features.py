@@ -1,12 +1,46 @@
 """Every part of the page."""
 
-import importlib
-import pkgutil
-
-from leaderboard import web
+from leaderboard.web import (
+    actions,
+    admin,
+    audit,
+    board,
+    compare,
+    correlate,
+    downloads,
+    explain,
+    model,
+    my_runs,
+    pick,
+    rating,
+    reasons,
+    run,
+    sharing,
+    submit,
+    tasks,
+)
+from leaderboard.web.crebench import results
 from leaderboard.web.feature import Feature
 
 
 def features() -> list[Feature]:
-    modules = map(importlib.import_module, (m.name for m in pkgutil.walk_packages(web.__path__, "leaderboard.web.")))
-    return [module.FEATURE for module in modules if hasattr(module, "FEATURE")]
+    return [
+        board.FEATURE,
+        correlate.FEATURE,
+        model.FEATURE,
+        tasks.FEATURE,
+        submit.FEATURE,
+        actions.FEATURE,
+        run.FEATURE,
+        my_runs.FEATURE,
+        explain.FEATURE,
+        reasons.FEATURE,
+        audit.FEATURE,
+        rating.FEATURE,
+        compare.FEATURE,
+        pick.FEATURE,
+        sharing.FEATURE,
+        downloads.FEATURE,
+        admin.FEATURE,
+        results.FEATURE,
+    ]
