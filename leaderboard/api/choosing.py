@@ -16,8 +16,6 @@ from leaderboard.store.finding import find_run
 from leaderboard.store.records import Listing
 from leaderboard.store.store import Store
 
-__all__ = ["compare", "pick"]
-
 
 def pick(
     *files: str | Path | Iterable[str | Path], within: float = WITHIN, **options: Unpack[ScoreKeywords]

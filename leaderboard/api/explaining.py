@@ -11,8 +11,6 @@ from leaderboard.calls import Controls
 from leaderboard.store.finding import find_run
 from leaderboard.store.store import Store
 
-__all__ = ["explain"]
-
 
 def explain(
     run: str | Result, *, reasons: bool = False, model: str | None = None, **options: Unpack[CallKeywords]

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from leaderboard.api.scoring import Result
 
-__all__ = ["board_frame", "correlation_frame", "judgments_frame", "paper_frame"]
 
 # Named, so that a column keeps its type when none of its values is known.
 _FIGURES = [name for metric in Metric for name in (metric.value, f"{metric}_low", f"{metric}_high", f"paper_{metric}")]

@@ -163,6 +163,3 @@ def _save(figure: "go.Figure", caption: str, path: Path) -> None:
 
     save_figure(figure, caption, path)
     say(f"Wrote {path}.")
-
-
-COMMANDS = {"paper": paper}

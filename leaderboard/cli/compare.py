@@ -47,6 +47,3 @@ def compare(
         raise InputError("The runs share too few judged cases to tell whether one is worse. Score more of them.")
     if fail_if_worse and comparison.worse:
         raise GateNotMet(f"{comparison.first} is worse than {comparison.second}: the interval lies wholly below 0.")
-
-
-COMMANDS = {"compare": compare}

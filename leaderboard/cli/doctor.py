@@ -75,6 +75,3 @@ def doctor(
         print_json({"versions": versions(), "checks": [dataclasses.asdict(result) for result in results]})
     if any(result.status is Health.FAILED for result in results):
         raise typer.Exit(1)
-
-
-COMMANDS = {"doctor": doctor}

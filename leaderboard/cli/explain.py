@@ -99,6 +99,3 @@ def _print(passage: "Passage") -> None:
     for line in [*(f"- {item}" for item in passage.items), *filter(None, [passage.note])]:
         print_table([[f"  {line}"]])
     print()
-
-
-COMMANDS = {"explain": explain}

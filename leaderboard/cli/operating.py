@@ -124,6 +124,3 @@ def _print_sums(title: str, sums: Mapping[str, accounts.Sum], last: str, cells: 
     if rows:
         print()
         print_table([[title, "Calls", "Cost", last], *rows], right={1, 2, 3})
-
-
-COMMANDS = {"delete": delete, "backup": backup, "restore": restore, "spending": spending}

@@ -111,6 +111,3 @@ def _flags(given: options.JudgeFlags | options.CallFlags) -> list[str]:
 def _shown(name: str, value: str) -> str:
     """An address can hold a password or a key, which must not reach a log."""
     return "URL" if name == "base_url" and ("@" in value or "?" in value) else value
-
-
-COMMANDS = {"pick": pick}

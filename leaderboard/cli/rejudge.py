@@ -131,6 +131,3 @@ def front(
         return
     rows = [[name, states.standing(name), str(len(one.runs)), one.protocol.words] for name, one in known.items()]
     print_table([["Board", "State", "Runs", "Protocol"], *rows], right={2})
-
-
-COMMANDS = {"front": front}

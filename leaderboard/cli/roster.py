@@ -98,6 +98,3 @@ def _report(seeding: Seeding, done: dict[str, Sown], as_json: bool) -> None:
             rows.append([name, "-", "-", "not judged"])
     print_table(rows, right={2})
     say(f"Next: leaderboard board --board {seeding.protocol.board}")
-
-
-COMMANDS = {"roster": roster}
