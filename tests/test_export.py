@@ -4,7 +4,11 @@ import json
 
 from playwright.sync_api import expect
 
+from leaderboard.hosting.desk import Desk
+from leaderboard.hosting.policy import Policy
+from leaderboard.web.site import Site
 from tests.browser import arrived
+from tests.paths import ANSWERS
 
 # What a visitor sees of a board: its cells, the state of its fields and headings, and its chart.
 SEEN = """() => {
@@ -77,3 +81,13 @@ def test_the_other_views_open_by_their_links(page, showroom, exported):
         expect(page.locator("form[data-action], [href^='site/'], [src^='site/']")).to_have_count(0)
     opened(page, f"{exported}?tab=run&run={showroom.runs[0].id}&case=3")
     expect(page.locator(".notice.warning")).to_contain_text("no use for the link’s case")
+
+
+def test_an_incomplete_run_gives_visitors_no_advice_that_is_its_owners(score):
+    score(ANSWERS, "--price", "1,5", "--max-cost", "0.03")
+    site = Site(Desk(Policy()))
+    (run,) = site.desk.store.scan().runs
+    assert "Raise" in site.view({"run": run.id})["html"]
+    exported = site.view({"run": run.id}, static=True)["html"]
+    assert "incomplete" in exported
+    assert "Raise" not in exported

@@ -140,10 +140,12 @@ def test_a_form_posts_once_for_a_double_click_and_asks_in_place(page, showroom):
 
     page.route("**/site/action/*", answer)
     page.goto(showroom.url + "/?tab=about")
-    form = '<form data-action="x"><button class="button" name="choice" value="1">Do it</button></form>'
+    buttons = '<button name="choice" value="0">Other</button><button name="choice" value="1">Do it</button>'
+    form = f'<form data-action="x">{buttons}</form>'
     page.locator("#view").evaluate("(view, form) => { view.innerHTML = form; }", form)
-    page.get_by_role("button", name="Do it").dblclick(delay=150)
+    page.get_by_role("button", name="Other").dblclick(delay=150)
     expect(page.get_by_role("alert")).to_contain_text("Sure?")
+    page.get_by_role("button", name="Do it").click()
     page.get_by_role("button", name="Go ahead").click()
     expect(page.locator("h1")).to_be_visible()
-    assert posted == [{"choice": "1"}, {"choice": "1", "confirmed": "token"}]
+    assert posted == [{"choice": "0"}, {"choice": "1"}, {"choice": "1", "confirmed": "token"}]

@@ -39,7 +39,9 @@
     for (const chart of charts()) {
       const style = getComputedStyle(chart), { figure } = chart.dataset;
       const [ink, line] = ["--ink", "--line"].map((name) => style.getPropertyValue(name).trim());
-      if (!chart.isConnected || drawn.get(chart) === ink + figure) continue;
+      if (!chart.isConnected || (chart.hasChildNodes() && drawn.get(chart) === ink + figure)) continue;
+      // Gradio updates a panel by emptying the elements that it has.
+      if (!chart.hasChildNodes()) Plotly.purge(chart);
       drawn.set(chart, ink + figure);
       const look = { ink, line, font: style.fontFamily, size: chart.clientWidth < 480 ? 10 : 12 };
       await draw(chart, figure, look, { responsive: true, displayModeBar: false });

@@ -250,6 +250,7 @@ window.Site = (() => {
 
   async function act(form, button) {
     if (loading || form.ariaBusy === "true") return;
+    if (button?.name !== "confirmed") dismiss(form);
     const fields = Object.fromEntries(new FormData(form, button)), from = latest;
     form.ariaBusy = "true";
     try {
