@@ -14,10 +14,10 @@ HERE = Path(__file__).parent
 def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(LEADERBOARD_HOME=home, LEADERBOARD_OFFLINE="1")
-        careful, _ = score_sample(Store.current())
+        _, hasty = score_sample(Store.current())
         shots = {
             "leaderboard": ("?tab=leaderboard", ".ytick text", 640),
-            "case": (f"?tab=run&run={careful.id}&case=3", ".pictures img", 1020),
+            "why": (f"?tab=explain&run={hasty.id}", ".ytick text", 760),
         }
         with serving() as app, chromium() as browser:
             for name, (address, ready, height) in shots.items():
