@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from leaderboard.store.derive import RULES
 from tests.paths import ROOT, TABLE
 from tests.runs import write_answers
 from tests.standins.judge import QUICK, StandIn
@@ -89,3 +90,10 @@ def test_a_published_run_is_still_on_the_public_board(cli, monkeypatch):
     monkeypatch.setenv("LEADERBOARD_PUBLIC", "1")
     rows = cli("board", "--board", RUNS["Public"]["board"], "--json").json["rows"]
     assert [(row["model"], row["rank"]) for row in rows] == [("Public", 1)]
+
+
+def test_figures_change_only_with_the_version_of_the_rules(cli):
+    """If this fails, stored summaries are out of date: change RULES, then these values."""
+    overall = cli("runs", RUNS["Judged"]["run"], "--json").json["overall"]
+    intervals = [round(end, 3) for metric in ("reward", "win_rate", "vfs") for end in overall[f"{metric}_ci"]]
+    assert (RULES, intervals) == ("2.2", [-33.704, 39.712, 21.3, 64.407, 5.356, 7.62])

@@ -15,7 +15,11 @@ _LONGEST_LABEL = 34
 
 def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> go.Figure:
     names = style.labels([task_name(task.task) for task in tasks], _LONGEST_LABEL)
-    ticks = [f"<b>{name} (weak)</b>" if task.weak else name for task, name in zip(tasks, names, strict=True)]
+    ticks = []
+    for task, name in zip(tasks, names, strict=True):
+        # A saved chart has no key to its colours beside it.
+        tick = name if task.category == OTHER_TASKS else f"{name} · {task.category}"
+        ticks.append(f"<b>{tick} (weak)</b>" if task.weak else tick)
     titles = [label(task_name(task.task)) for task in tasks]
     return _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)
 

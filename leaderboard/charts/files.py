@@ -30,7 +30,7 @@ def figure_kind(path: Path) -> str:
         raise InputError(f"A figure’s format goes by its file name. End it in one of .{', .'.join(FIGURE_KINDS)}.")
     if kind != "html" and not importlib.util.find_spec("kaleido"):
         raise InputError(
-            f"Writing {kind.upper()} needs Kaleido. Run `pip install kaleido`, "
+            f"Writing {kind.upper()} needs Kaleido. Install the [figures] extra or run `pip install kaleido`, "
             "or name an .html file."
         )
     return kind

@@ -179,7 +179,7 @@ def judge_notes(protocol: Protocol, *, chosen: bool, paying: bool) -> Iterator[s
         verb = "retired" if preset.retired() else "retires"
         yield f"{preset.model} {verb} on {preset.retires}. Answers are kept, so another judge can score them."
     if paying and not paper.retired() and not protocol.is_sample:
-        how = "" if protocol.board == PAPER_BOARD else " This run would join another board."
+        how = "" if protocol.board == PAPER_BOARD else " These calls are for another board."
         yield f"Scoring before {paper.retires} is the last chance to join the paper’s board.{how}"
 
 

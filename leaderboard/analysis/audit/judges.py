@@ -14,7 +14,7 @@ from leaderboard.creation.modes import InputMode
 from leaderboard.creation.published import BASELINE, published_models
 from leaderboard.creation.table import TableKind
 from leaderboard.creation.wording import cases_named
-from leaderboard.errors import InputError
+from leaderboard.errors import InputError, Remedy
 from leaderboard.stats.correlation import spearman
 from leaderboard.stats.intervals import Estimate, Z
 from leaderboard.store.protocol import PAPER_BOARD, Protocol
@@ -85,8 +85,8 @@ def _check_shared_cases(run: Run, other: Run) -> None:
     if differing or not shared:
         cause = f"have different answers or questions in {cases_named(differing)}" if shared else "share no case"
         raise InputError(
-            f"Runs {run.id} and {other.id} {cause}, so they cannot show how their judges differ. "
-            f"Judge the same answers again: leaderboard rejudge {run.id} --judge MODEL."
+            f"Runs {run.id} and {other.id} {cause}, so they cannot show how their judges differ.",
+            Remedy(f"Judge the same answers again: leaderboard rejudge {run.id} --judge MODEL.", "Choose another run."),
         )
 
 
