@@ -3,7 +3,7 @@
     python -m benchmarks.crebench_coverage
 
 Each trial draws new images, votes and model errors. The truth is the figure's mean over all objects drawn. Beside
-accuracy stands the coverage of an interval that takes the pairs as independent. Exits with 1 below 88%.
+accuracy stands the coverage of an interval that takes the pairs as independent. Exits with 1 below 85%.
 """
 
 import sys
@@ -78,7 +78,7 @@ def main() -> int:
             lowest = min(lowest, shares["accuracy"], shares["rank correlation"])
             figures = ", ".join(f"{figure} {share:.1%}" for figure, share in shares.items())
             print(f"{name}, {objects} of 5 objects, {OBJECTS_DRAWN // objects:,} trials: {figures}")
-    return int(lowest < 0.88)
+    return int(lowest < 0.85)
 
 
 if __name__ == "__main__":

@@ -255,6 +255,7 @@ def test_the_command_runs_a_scorer_and_keeps_its_result(copy, cli, tmp_path, mon
         ("my_scorer", 2, "module:function"),
         ("absent:score", 2, "No module named"),
         ("my_scorer:other", 2, "no function"),
+        ("absent.py:score", 2, "No such file"),
         ("my_scorer:broken", 1, "ZeroDivisionError"),
     ]:
         done = cli("reward-model", "--scorer", spec, "--object", "vase", "--crebench", copy)

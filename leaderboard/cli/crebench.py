@@ -90,7 +90,7 @@ def _export(export: "TrainingExport", yes: bool) -> None:
     say(f"Pairs with a winner in {export.dimension}: {counts}, of {export.selection.size:,}.")
     say(f"To download: {size_words(download := export.download_bytes())}")
     if download:
-        confirm_spending(yes)
+        confirm_spending(yes, outcome="downloaded")
     with Meter() as meter:
         export.write(lambda done, total: meter.step(f"{done:,} of {total:,} images", done / total))
     print(f"Open it with datasets.load_dataset({str(export.folder.absolute())!r}).")

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaderboard import settings
 from leaderboard.crebench.pairs import ALL, SIDES, Choice, Dimension, Pair, Subset
@@ -161,7 +160,7 @@ class _Comparison:
             return None
         if len(self.pairs) < _SHARE_TO_RANK * Subset.HUMAN.pairs:
             return None
-        images = _numbered(self.images(identities))[known]
+        images = np.array(self.images(identities))[known]
         appears = images[:, None] == np.unique(images)
 
         def rates(shares: Floats) -> Floats:
@@ -195,7 +194,7 @@ def _alignment(objects: Sequence[_Comparison], identities: Mapping[str, str]) ->
     counted = winner.any(axis=-1)
     tied = counted & (tested.sum(axis=-1) == 0)
     points = (tested * winner).sum(axis=-1) + tied / 2
-    images = _numbered([image for object in objects for image in object.images(identities)]).reshape(-1, 2)
+    images = [image for object in objects for image in object.images(identities)]
     rates = [object.win_rates(identities) for object in objects]
     return Alignment(
         accuracy=linked_share(points.sum(axis=0), counted.sum(axis=0), images),
@@ -215,7 +214,3 @@ def _wins(votes: Sequence[Sequence[Choice]]) -> Floats:
     """By voter, pair and side: 1 for the image that was chosen. A tie is a win for neither."""
     wins = [[[vote is side for side in SIDES] for vote in voter] for voter in votes]
     return np.array(wins, dtype=float).reshape(len(votes), -1, len(SIDES))
-
-
-def _numbered(images: Sequence[str]) -> NDArray[np.intp]:
-    return np.unique(images, return_inverse=True)[1]

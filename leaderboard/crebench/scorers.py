@@ -1,12 +1,15 @@
 """A reward model as a Python function: an image in, and one score or four out."""
 
+import contextlib
 import importlib
 import math
 import numbers
-import runpy
+import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,23 +22,38 @@ from leaderboard.errors import InputError, LeaderboardError
 
 Scorer = Callable[[Image.Image], Any]
 
+# Not the file's own name, which could be that of a module in use.
+_MODULE = "leaderboard_scorer"
+
 
 def load_scorer(spec: str) -> Scorer:
     """From `module:function` or `file.py:function`. This runs the user's code, so no page may call it."""
     place, _, name = spec.rpartition(":")
     if not place or not name:
         raise InputError(f"“{spec}” does not name a function. Write it as module:function or file.py:function.")
-    is_file = place.endswith(".py")
-    # As `python file.py` and `python -m module` do.
-    sys.path.insert(0, str(Path(place).absolute().parent if is_file else Path.cwd()))
     try:
-        members = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
-    except Exception as error:
+        module = _imported(place)
+    except (Exception, SystemExit) as error:
         raise InputError(f"{place} could not be loaded ({_named(error)}). Check it with Python itself.") from error
-    if not callable(scorer := members.get(name)):
+    scorer: Scorer | None = None
+    with contextlib.suppress(AttributeError):
+        scorer = operator.attrgetter(name)(module)
+    if not callable(scorer):
         raise InputError(f"{place} has no function “{name}”. Check its name.")
-    found: Scorer = scorer
-    return found
+    return scorer
+
+
+def _imported(place: str) -> ModuleType:
+    """Its neighbours can be imported too, as with `python -m module` and `python file.py`."""
+    if not place.endswith(".py"):
+        sys.path.insert(0, str(Path.cwd()))
+        return importlib.import_module(place)
+    sys.path.insert(0, str(Path(place).absolute().parent))
+    loader = SourceFileLoader(_MODULE, place)
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = place
+    loader.exec_module(module)
+    return module
 
 
 def choose_by_scores(
@@ -86,5 +104,5 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _named(error: Exception) -> str:
+def _named(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:300]}"

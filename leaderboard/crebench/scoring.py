@@ -35,14 +35,12 @@ class Graded:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        whole = all(len(chosen) == Subset.HUMAN.pairs * len(self.selection.objects) for chosen in self.choices.values())
+        pairs = Subset.HUMAN.pairs * len(self.selection.objects)
+        whole = self.selection.subset is Subset.HUMAN and all(len(chosen) == pairs for chosen in self.choices.values())
         flat = [name for name, result in self.figures[ALL].items() if result.rank_correlation.value is None]
-        identified = {pair.object for pair in self.pairs if pair.images[0] in self.identities}
-        if flat and whole and self.selection.subset is Subset.HUMAN and identified == set(self.selection.objects):
-            return (
-                *self.notes,
-                f"Rank correlation is undefined for {listed(flat)}: all the images of an object rank alike.",
-            )
+        if flat and whole and len(self.identities) == 2 * pairs:
+            note = f"Rank correlation is undefined for {listed(flat)}: all the images of an object rank alike."
+            return *self.notes, note
         return self.notes
 
     def report(self, result: str | None = None) -> Report:

@@ -66,6 +66,8 @@ class PairSelection:
 
 
 def _objects(given: Objects) -> tuple[str, ...]:
-    texts = [given] if isinstance(given, str) else list(given or ())
+    texts = [ALL] if given is None else [given] if isinstance(given, str) else list(given)
+    if not texts:
+        raise InputError(f"The list of objects is empty. Choose from {', '.join(OBJECTS)}, or leave it out for all.")
     names = {require(name, [*OBJECTS, ALL], "object") for text in texts for name in str(text).split(",")}
-    return tuple(object for object in OBJECTS if object in names or ALL in names or not names)
+    return tuple(object for object in OBJECTS if object in names or ALL in names)

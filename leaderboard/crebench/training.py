@@ -1,7 +1,7 @@
 """Chosen and rejected images as a folder that `datasets.load_dataset` opens."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,7 @@ class TrainingExport:
     dimension: Dimension
     folder: Path
     pairs: Sequence[Pair]
-    facts: Mapping[str, FileFacts]
+    facts: dict[str, FileFacts]
 
     @classmethod
     def plan(cls, dataset: Dataset, selection: PairSelection, dimension: Dimension, folder: Path) -> "TrainingExport":
@@ -67,7 +67,7 @@ class TrainingExport:
             for pair in self.pairs
             for name in pair.images
         )
-        names = {facts: name for name, facts in reversed(list(self.facts.items()))}
+        names = {facts: name for name, facts in reversed(self.facts.items())}
         missing: dict[str, list[Path]] = {}
         for facts, path in paths:
             if not path.is_file() or path.stat().st_size != facts.size:

@@ -69,8 +69,7 @@ def derive(
 
 
 def _order_effects(read: Sequence[_Read], identities: Mapping[str, str], dimension: Dimension) -> OrderEffects:
-    names = [identities.get(name, name) for pair, *_ in read for name in pair.images]
-    images = np.unique(names, return_inverse=True)[1].reshape(-1, 2)
+    images = [[identities.get(name, name) for name in pair.images] for pair, *_ in read]
     given = [(a_first[dimension], b_first[dimension]) for _, a_first, b_first in read]
     differ = np.array([a_first[dimension] is not mirrored(b_first)[dimension] for _, a_first, b_first in read], float)
     for_first = np.array([both.count(Choice.A) for both in given], float)

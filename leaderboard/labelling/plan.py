@@ -1,7 +1,7 @@
 """What it takes to have a model label some pairs. Planning downloads no image, and stores and spends nothing."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -47,7 +47,7 @@ class LabelPlan:
     info: LabellingInfo
     pairs: tuple[Pair, ...]
     keys: tuple[tuple[str, str], ...]
-    facts: Mapping[str, FileFacts]
+    facts: dict[str, FileFacts]
     work: Work
     former_name: str | None
 
@@ -57,7 +57,7 @@ class LabelPlan:
 
     @cached_property
     def _names(self) -> dict[Path, str]:
-        return {picture_path(facts): name for name, facts in reversed(list(self.facts.items()))}
+        return {picture_path(facts): name for name, facts in reversed(self.facts.items())}
 
     def unprepared(self, requests: Iterable[llm.Request]) -> dict[Path, str]:
         """The pictures that these requests still lack, each with the image that it is made from."""

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from leaderboard.stats.intervals import Estimate, informative, student, wilson
 
@@ -12,12 +12,13 @@ Floats = NDArray[np.float64]
 _FEWEST_RANKED = 5
 
 
-def linked_share(points: Floats, counts: Floats, members: NDArray[np.intp]) -> Estimate:
-    """The share of points earned. Pair i joins the two `members[i]`, and earned `points[i]` of `counts[i]`.
+def linked_share(points: Floats, counts: Floats, names: ArrayLike) -> Estimate:
+    """The share of points earned. Pair i joins the members `names[i]`, and earned `points[i]` of `counts[i]`.
 
     The variance counts the covariance of any two pairs with a member in common (Aronow, Samii and Assenova, 2015).
     It gives the number of independent pairs that these are worth, and Wilson's interval is taken for that many.
     """
+    members = np.unique(np.ravel(names), return_inverse=True)[1].reshape(-1, 2)
     points, counts, members = points[counts > 0], counts[counts > 0], members[counts > 0]
     if not len(counts):
         return Estimate()

@@ -212,8 +212,10 @@ class Labellings:
 
 
 def _read(kind: type[T], path: Path) -> T:
-    """A file is decoded again only when it has changed."""
+    """A small file is decoded again only when it has changed."""
     try:
+        if kind is ModelLabels:
+            return codec.read(kind, path)
         status = path.stat()
         return cast(T, _decoded(cast(type, kind), path, (status.st_ino, status.st_mtime_ns, status.st_size)))
     except (OSError, codec.DamagedRun) as error:

@@ -19,7 +19,7 @@ VIEWS = {
     "overview": "Overview",
     "ranking": "Ranking",
     "board": "Board",
-    "label": "Label with a model",
+    "label": "Label",
     "score": "Reward model",
 }
 DATASET_VIEWS = ("pair", "gallery", "overview", "ranking")
