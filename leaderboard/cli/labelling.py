@@ -77,7 +77,7 @@ def label(
 
 
 def _show(result: "Labelling", as_json: bool) -> None:
-    from leaderboard.labelling.results import report_of
+    from leaderboard.labelling.results import report_of, unranked
 
     report = report_of(result)
     effects = report.orders.values()
@@ -87,7 +87,11 @@ def _show(result: "Labelling", as_json: bool) -> None:
         *estimate_rows("The first image is chosen", [one.first_image for one in effects]),
     ]
     show_report(report, report.name, as_json, orders)
-    state = f" It takes no rank: {report.unranked}." if report.unranked else ""
+    state = ""
+    if reason := unranked(result, report.objects[0]):
+        state = f" It takes no rank: {reason}."
+    elif report.unranked:
+        state = f" It is ranked only under {', '.join(report.objects)}."
     say(f"{report.labelled:,} of {report.asked:,} pairs have a label.{state}\n{usage_words(report.usage)}")
     if not result.summary.complete:
         say("The same command resumes, and pays only for the rest.")
