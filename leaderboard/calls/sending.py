@@ -1,6 +1,7 @@
 """Chooses how requests reach the server: directly or in batches."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 
 from leaderboard import llm
@@ -44,29 +45,17 @@ class Sender:
         return self._on_reply(request, reply)
 
     def _directly(self, requests: Sequence[llm.Request]) -> llm.Outcome:
-        work, controls = self._work, self._controls
-        outcome = llm.send(
-            work.endpoint,
-            requests,
-            self._heard,
-            price=work.price,
-            concurrency=work.options.concurrency,
-            budget=controls.budget,
-            cancel=controls.cancel,
-            on_notice=controls.on_notice,
-            oversight=self._watch,
-            dialect=self._dialect,
-        )
-        self._dialect = outcome.dialect
-        return outcome
+        return self._through(functools.partial(llm.send, concurrency=self._work.options.concurrency), requests)
 
     def _in_batches(self, requests: Sequence[llm.Request]) -> llm.Outcome:
+        return self._through(functools.partial(llm.send_batch, journal=self._work.shelf.journal), requests)
+
+    def _through(self, send: Callable[..., llm.Outcome], requests: Sequence[llm.Request]) -> llm.Outcome:
         work, controls = self._work, self._controls
-        outcome = llm.send_batch(
+        outcome = send(
             work.endpoint,
             requests,
             self._heard,
-            journal=work.shelf.journal,
             price=work.price,
             budget=controls.budget,
             cancel=controls.cancel,

@@ -1,7 +1,8 @@
 """The early stop: calls end as soon as their replies show that more would be money lost."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from leaderboard import llm
 from leaderboard.calls.records import Record, Replies, every_record
@@ -25,7 +26,7 @@ class Watch:
         self._work, self._disk_trouble = work, disk_trouble
         self._served = served_names(every_record(earlier))
         self._longest = max((record.reply.input_tokens for record in every_record(earlier)), default=0)
-        self._recent: dict[str, bool] = {}  # Whether the latest calls were usable, by key.
+        self._recent: dict[str, llm.Reply | None] = {}  # The latest calls by key, with the reply if it was unusable.
         self._given_up = 0
         self._credit = 0
         self._objection: str | None = None
@@ -53,14 +54,14 @@ class Watch:
 
     def saw(self, request: llm.Request, record: Record, *, usable: bool, settled: bool) -> None:
         """A reply that is not `settled` is about to be asked for again."""
-        self._recent[record.key] = usable
+        self._recent[record.key] = None if usable else record.reply
         if len(self._recent) > _RECENT:
             del self._recent[next(iter(self._recent))]
         self._credit += 1 if usable else -2
         self._given_up += settled and not usable
         objection = self._cut(request, record) or self._stranger(record)
         if not (objection or usable):
-            objection = self._mostly_failing(record.reply)
+            objection = self._mostly_failing()
         self._objection = self._objection or objection
 
     def _cut(self, request: llm.Request, record: Record) -> str | None:
@@ -85,12 +86,20 @@ class Watch:
             "fallback and resume, which replaces those replies. To use that model instead, ask for it by its own name."
         )
 
-    def _mostly_failing(self, example: llm.Reply) -> str | None:
-        seen, failed = len(self._recent), list(self._recent.values()).count(False)
+    def _mostly_failing(self) -> str | None:
+        unusable = [reply for reply in self._recent.values() if reply]
+        seen, failed = len(self._recent), len(unusable)
         margin = 0 if seen >= _ENOUGH else math.sqrt(seen)
         if self._given_up < _FEWEST or failed <= seen / 2 + margin:
             return None
-        return f"Stopped: {failed} of the last {seen} calls got no usable reply. {diagnosis(self._work, example)}"
+        advice = diagnosis(self._work, typical(unusable))
+        return f"Stopped: {failed} of the last {seen} calls got no usable reply. {advice}"
+
+
+def typical(replies: Sequence[llm.Reply]) -> llm.Reply:
+    """One that ended as most of them did."""
+    finish = Counter(reply.finish for reply in replies).most_common(1)[0][0]
+    return next(reply for reply in replies if reply.finish is finish)
 
 
 def diagnosis(work: Work, reply: llm.Reply) -> str:

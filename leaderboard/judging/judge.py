@@ -1,11 +1,10 @@
 """Carries a plan out: stores the run, has the missing calls made and derives the scores."""
 
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from leaderboard.calls import Controls, sitting
-from leaderboard.calls.watch import diagnosis
+from leaderboard.calls.watch import diagnosis, typical
 from leaderboard.judging.plan import Plan
 from leaderboard.llm import Finish
 from leaderboard.store.store import INTERRUPTED, Run
@@ -46,7 +45,6 @@ def judge_runs(plans: Sequence[Plan], controls: Controls) -> list[Run]:
 def failure_advice(plan: Plan, run: Run) -> str:
     """One of the run's failed replies, of the commonest sort, and what would mend them."""
     failed = [records[-1].reply for records in run.replies().values() if not plan.work.answered(records)]
-    finish = Counter(reply.finish for reply in failed).most_common(1)[0][0]
-    advice = diagnosis(plan.work, next(reply for reply in failed if reply.finish is finish))
-    again = "" if finish is Finish.CUT_OFF else " --retry-failed pays for the failed calls again."
-    return f"Of the failed replies: {advice}{again}"
+    example = typical(failed)
+    again = "" if example.finish is Finish.CUT_OFF else " --retry-failed pays for the failed calls again."
+    return f"Of the failed replies: {diagnosis(plan.work, example)}{again}"
