@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from leaderboard.api.keywords import CallKeywords, call_options
 from leaderboard.calls import Controls
-from leaderboard.crebench import load_pairs
+from leaderboard.crebench import load_pairs as load_pairs
 from leaderboard.crebench.alignment import Report
 from leaderboard.crebench.dataset import open_dataset
 from leaderboard.crebench.scorers import Scorer
@@ -24,7 +24,6 @@ from leaderboard.tables import Tabular
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["label", "load_pairs", "pairs_frame", "score_reward_model"]
 
 Folder = str | os.PathLike[str] | None
 

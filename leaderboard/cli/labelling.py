@@ -128,6 +128,3 @@ def crebench_board(
     if any(row.source == "published" for row in board.reference):
         print("\nPublished rows take no rank: the paper’s prompt and rule for ties may differ from ours.")
     return None
-
-
-COMMANDS = {"label": label, "crebench-board": crebench_board}
