@@ -19,7 +19,7 @@ ODD_VALUES = ["-1", "9" * 300, "nan", "²", "\0", "../..", "<b>,é,", "all"]
 AUDIT = """async (only) => {
     const options = { runOnly: only ?? undefined, resultTypes: ["violations"], selectors: false };
     const { violations } = await axe.run({ exclude: [".main-svg"] }, options);
-    return violations.map(({ id, nodes }) => `${id}: ${nodes.slice(0, 3).map((node) => node.html.slice(0, 150))}`);
+    return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 150)}`));
 }"""
 
 
@@ -102,6 +102,7 @@ def test_every_view_passes_axe_and_fits_a_phone(page, showroom, views):
         found += page.evaluate(AUDIT, ["color-contrast", "scrollable-region-focusable"])
         if page.evaluate("document.documentElement.scrollWidth") > 390:
             found.append("wider than a phone")
-        if found:
+        # Gradio brings a second <main>, and the page can only take its role away.
+        if found := [fault for fault in found if not fault.startswith("aria-allowed-role: <main")]:
             faults[view["address"]] = found
     assert not faults, "\n".join(f"{address}\n  " + "\n  ".join(found) for address, found in faults.items())

@@ -24,6 +24,10 @@ SEEN = """() => {
         caption: chart.ariaLabel,
     };
 }"""
+SAVED = """(kind) => new Promise((resolve) => {
+    Site.save = async (blob) => resolve(new TextDecoder("utf-8", { ignoreBOM: true }).decode(await blob.arrayBuffer()));
+    document.querySelector(`[data-format=${kind}]`).click();
+})"""
 
 
 def opened(page, url):
@@ -33,13 +37,9 @@ def opened(page, url):
     return page
 
 
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("link", name=name, exact=True).click()
-    return download.value.path().read_bytes()
-
-
 def test_a_board_and_its_downloads_are_the_apps(page, showroom, exported):
+    # The charts are compared by their figures, which spares the time to draw them.
+    page.route("**/plotly.min.js", lambda route: route.abort())
     own = showroom.runs[0].info.protocol.board
     for address in [
         "?category=CMU&sort=tokens&reverse=1&weights=open&search=intern vl2.5",
@@ -47,13 +47,11 @@ def test_a_board_and_its_downloads_are_the_apps(page, showroom, exported):
         "?category=all&by=LW&metrics=win_rate,vfs&sort=vfs&rows=VITA-1.5,GPT-4o-mini,Doubao-VL&choose=1",
         f"?board={own}&reference=1&category=all&metrics=vfs&sort=model&rows=VITA-1.5,{showroom.runs[1].id}",
     ]:
-        app = opened(page.context.new_page(), f"{showroom.url}/{address}")
-        ours, theirs = opened(page, exported + address).evaluate(SEEN), app.evaluate(SEEN)
-        assert ours == theirs
-        for name, kind in {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}.items():
-            wanted = app.request.get(f"{showroom.url}/site/download/board.{kind}{address.replace('&choose=1', '')}")
-            assert downloaded(page, name) == wanted.body()
-        app.close()
+        in_the_app = opened(page, f"{showroom.url}/{address}").evaluate(SEEN)
+        assert opened(page, exported + address).evaluate(SEEN) == in_the_app
+        for kind in ("csv", "json", "md", "tex"):
+            wanted = page.request.get(f"{showroom.url}/site/download/board.{kind}{address.replace('&choose=1', '')}")
+            assert page.evaluate(SAVED, kind) == wanted.body().decode()
 
 
 def test_rows_are_ticked_and_metrics_chosen(page, exported):
@@ -66,7 +64,9 @@ def test_rows_are_ticked_and_metrics_chosen(page, exported):
     expect(page.locator("[aria-sort]")).to_have_attribute("data-by", "CMU")
     expect(page.locator("#board-table tbody th a")).to_have_text(["Doubao-VL", "VITA-1.5"])
     expect(page.locator("#board-table [data-metric=win_rate]")).to_have_count(0)
-    assert [row["model"] for row in json.loads(downloaded(page, "JSON"))["rows"]] == ["Doubao-VL", "VITA-1.5"]
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON").click()
+    assert [row["model"] for row in json.loads(download.value.path().read_bytes())["rows"]] == ["Doubao-VL", "VITA-1.5"]
 
 
 def test_the_other_views_open_by_their_links(page, showroom, exported):
