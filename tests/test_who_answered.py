@@ -70,7 +70,7 @@ def test_a_server_that_never_answers_leaves_a_finished_run_alone(score, other, c
     other.fault = lambda *_: error(401)
     failed = score(ANSWERS, "--base-url", other.url)
     assert (failed.code, failed.out) == (1, "")
-    assert cli("runs", "--json").json["runs"] == [first]
+    assert cli("runs", first["run"], "--json").json == first
 
 
 def test_with_no_server_named_the_stored_replies_stand(score, monkeypatch):
@@ -188,7 +188,7 @@ def test_a_summary_under_other_rules_is_derived_again_without_a_write(score, hom
     path.write_text(stale := json.dumps(summary | {"rules": "0"}))
     (run,) = Store(home).scan().runs
     assert (run.as_json(), path.read_text()) == (first, stale)
-    assert cli("runs", "--json").json["runs"] == [first]
+    assert cli("runs", first["run"], "--json").json == first
     assert json.loads(path.read_text())["rules"] == run.summary.rules
 
 

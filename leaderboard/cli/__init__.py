@@ -14,12 +14,12 @@ def main(args: Sequence[str] | None = None) -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     try:
-        _run(args)
+        _run(sys.argv[1:] if args is None else args)
     except KeyboardInterrupt:
         sys.exit(1)
 
 
-def _run(args: Sequence[str] | None) -> None:
+def _run(args: Sequence[str]) -> None:
     # Loading takes long enough for a Ctrl-C to fall in it.
     from leaderboard.cli.commands import build
     from leaderboard.cli.terminal import say
@@ -29,7 +29,7 @@ def _run(args: Sequence[str] | None) -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
-        build()(args, prog_name="leaderboard")
+        build(args[0] if args else "")(args, prog_name="leaderboard")
     except GateNotMet as error:
         say(str(error))
         sys.exit(3)

@@ -1,67 +1,50 @@
 """The commands, in the order of the help."""
 
-from collections.abc import Callable
+import importlib
 from typing import Annotated
 
 import typer
 
-from leaderboard.cli import (
-    audit,
-    boards,
-    compare,
-    crebench,
-    deploy,
-    doctor,
-    explain,
-    generate,
-    labelling,
-    operating,
-    pick,
-    rejudge,
-    roster,
-    runs,
-    scoring,
-    serving,
-)
 from leaderboard.cli.groups import spreading_groups
 from leaderboard.settings import VERSION
 
-_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+# By heading, each with its module and function.
+_COMMANDS = {
     "Score": {
-        "sample": scoring.sample,
-        "generate": generate.generate,
-        "describe": generate.describe,
-        "check": scoring.check,
-        "score": scoring.score,
-        "import": scoring.import_scores,
-        "rejudge": rejudge.rejudge,
+        "sample": "scoring.sample",
+        "generate": "generate.generate",
+        "describe": "generate.describe",
+        "check": "scoring.check",
+        "score": "scoring.score",
+        "import": "scoring.import_scores",
+        "rejudge": "rejudge.rejudge",
     },
     "Decide": {
-        "board": boards.board,
-        "runs": runs.runs,
-        "pick": pick.pick,
-        "compare": compare.compare,
-        "explain": explain.explain,
-        "audit": audit.audit,
-        "paper": boards.paper,
+        "board": "boards.board",
+        "runs": "runs.runs",
+        "pick": "pick.pick",
+        "compare": "compare.compare",
+        "explain": "explain.explain",
+        "audit": "audit.audit",
+        "paper": "boards.paper",
     },
     "CREBench": {
-        "pairs": crebench.pairs,
-        "label": labelling.label,
-        "reward-model": crebench.reward_model,
-        "crebench-board": labelling.crebench_board,
+        "pairs": "crebench.pairs",
+        "label": "labelling.label",
+        "reward-model": "crebench.reward_model",
+        "crebench-board": "labelling.crebench_board",
     },
     "Host": {
-        "serve": serving.serve,
-        "export": serving.export,
-        "deploy": deploy.deploy,
-        "front": rejudge.front,
-        "roster": roster.roster,
-        "spending": operating.spending,
-        "backup": operating.backup,
-        "restore": operating.restore,
-        "delete": operating.delete,
-        "doctor": doctor.doctor,
+        "serve": "serving.serve",
+        "export": "serving.export",
+        "deploy": "deploy.deploy",
+        "front": "rejudge.front",
+        "roster": "roster.roster",
+        "spending": "operating.spending",
+        "backup": "operating.backup",
+        "restore": "operating.restore",
+        "delete": "operating.delete",
+        "doctor": "doctor.doctor",
     },
 }
 
@@ -80,7 +63,9 @@ def _top(
     """Holds the options that come before a command."""
 
 
-def build() -> typer.Typer:
+def build(wanted: str = "") -> typer.Typer:
+    """If `wanted` is a command, only that one is loaded."""
+    alone = any(wanted in commands for commands in _COMMANDS.values())
     # Typer's own tracebacks print local variables, and a key could be among them.
     app = typer.Typer(
         help="Score multimodal models on Creation-MMBench, compare them, and browse CREBench.",
@@ -90,6 +75,9 @@ def build() -> typer.Typer:
     )
     app.callback()(_top)
     for heading, commands in _COMMANDS.items():
-        for name, command in commands.items():
-            app.command(name, rich_help_panel=heading)(spreading_groups(command))
+        for name, place in commands.items():
+            if name == wanted or not alone:
+                module, function = place.split(".")
+                command = getattr(importlib.import_module(f"leaderboard.cli.{module}"), function)
+                app.command(name, rich_help_panel=heading)(spreading_groups(command))
     return app

@@ -16,7 +16,7 @@ _QUALITY = 80  # VLMEvalKit sends 75.
 
 def prepared(digest: str) -> Path:
     """The reduced JPEG that a judge is sent. One of the sample's is made again if the cache has lost it."""
-    path = settings.cache() / "images" / f"{digest}.jpg"
+    path = settings.cache() / f"images/{digest}.jpg"
     if (original := _bundled().get(digest)) and not path.exists():
         with contextlib.suppress(OSError):
             write_atomic(path, _jpeg(original.read_bytes(), IMAGE_SIZE))

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from leaderboard import settings
-from leaderboard.crebench import background
+from leaderboard import background, settings
 from leaderboard.crebench.cache import Cache
 from leaderboard.crebench.hub import Hub
 from leaderboard.crebench.labels import to_pairs

@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from leaderboard import settings
-from leaderboard.crebench import background
+from leaderboard import background, settings
 from leaderboard.crebench.cache import Cache, Key
 from leaderboard.crebench.pairs import REPO
 from leaderboard.crebench.sources import FileFacts, MissingFile, PairSource, Unreachable

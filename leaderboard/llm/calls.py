@@ -16,6 +16,8 @@ _IMAGE_TOKENS = {"low": 85, "high": 765}
 
 def count_tokens(text: str) -> int:
     """A quick estimate: four ASCII characters a token, and nearly a token for each CJK character."""
+    if text.isascii():
+        return math.ceil(len(text) / 4)
     plain = len(text.encode("ascii", "ignore"))
     # The bytes after a character's first: one for Cyrillic or Arabic, two for CJK, three for emoji.
     extra = len(text.encode(errors="replace")) - len(text)

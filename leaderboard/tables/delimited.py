@@ -54,7 +54,14 @@ def read_delimited(text: str, wanted: Wanted) -> Grid:
 
 
 def _lines(text: str, offset: int = 0) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text, offset))
+    if "\r" in text:
+        yield from (match[0] for match in _LINE.finditer(text, offset))
+        return
+    # Ten times as fast as the pattern.
+    while offset < len(text):
+        end = text.find("\n", offset) + 1 or len(text)
+        yield text[offset:end]
+        offset = end
 
 
 def find_layout(text: str, wanted: Wanted) -> Layout:

@@ -6,10 +6,10 @@ from concurrent.futures import Future
 from weakref import WeakKeyDictionary
 
 from leaderboard import settings
+from leaderboard.background import start
 from leaderboard.boards.board import Board
 from leaderboard.creation import sources
 from leaderboard.creation.table import Table, TableId, TableKind
-from leaderboard.crebench.background import start
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
 

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 from PIL import Image
 
-from leaderboard.crebench import background
+from leaderboard import background
 from leaderboard.crebench.sample import draw
 from tests.standins.judge import images_of, text_of
 from tests.standins.loopback import Loopback

@@ -3,8 +3,8 @@
 import threading
 from concurrent.futures import wait
 
+from leaderboard import background
 from leaderboard.charts import crebench as charts
-from leaderboard.crebench import background
 from leaderboard.crebench.agreement import Summaries, summarise_objects
 from leaderboard.crebench.dataset import Dataset
 from leaderboard.crebench.pairs import Dimension, Subset

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-THREAD = "crebench"
+THREAD = "background"
 
 Result = TypeVar("Result")
 
