@@ -33,7 +33,7 @@ from tests.standins.crebench import (
     true_scores,
     write_copy,
 )
-from tests.standins.judge import StandIn
+from tests.standins.judge import StandIn, error
 
 VASE = codes(HUMAN, "vase")
 
@@ -207,3 +207,21 @@ def test_a_public_host_lists_only_what_its_owner_publishes(judge, tmp_path):
         FEATURE.downloads["crebench-result"](Visit(Link({"result": result}), desk), "csv")
     with pytest.raises(Refused, match="Sign in"):
         labellings.upload(desk, None, tmp_path / "model.csv", "Mine")
+
+
+def test_an_undeleted_result_is_unlisted_and_only_its_owner_reads_why_it_stopped(judge, cli, tmp_path):
+    judge.reply = labeller()
+    desk = Desk(Policy(public=True, judges={"gpt-6-luna": None}))
+    form = {"model": "gpt-6-luna", "objects": "vase", "api_key": "sk-of-ann-0123456789"}
+    _, result = act(desk, "ann", "label", **form, first="3")
+    act(desk, "ann", "label-publish", result=result, name="Luna")
+    cli("backup", tmp_path / "home.zip")
+    cli("delete", result, "--yes")
+    cli("restore", tmp_path / "home.zip", "--undelete")
+    assert not labellings.visible(desk, None, result).info.listing.public
+
+    judge.fault = lambda number, body, headers: error(403, "Project of-ann has no access.")
+    _, result = act(desk, "ann", "label", **form, first="4")
+    for user in ("ann", "bob"):
+        file = FEATURE.downloads["crebench-result"](Visit(Link({"result": result}), desk, user), "json")
+        assert (b"Project of-ann" in file.body) == (user == "ann")

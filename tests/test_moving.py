@@ -12,6 +12,7 @@ from leaderboard.hosting.policy import Policy, Refused
 from leaderboard.store.deleted import runs_made
 from leaderboard.store.fronts import board_states
 from leaderboard.store.store import Store
+from leaderboard.web.site import Site
 from tests.hosted import until
 from tests.owned import NEW, OLD, owned_run
 
@@ -167,3 +168,15 @@ def test_what_cannot_be_moved_is_refused_before_anything_is_spent(desk, move, ju
             operating.change_board(desk, user, old, "front")
     cli("sample")
     assert move("sample").json["front"] == "paper"
+
+
+def test_moving_again_leaves_a_replaced_copy_unlisted_and_the_original_leads_to_its_copy(desk, move):
+    original = owned_run("ada", "Aurora", public=True)
+    copy = on(move(original.info.protocol.board).json["front"])["Aurora"]
+    assert copy.id in Site(desk).view({"run": original.id})["html"]
+    newer = owned_run("ada", "Aurora", answers="Better", judge=NEW)
+    listings.publish(desk, "ada", newer.id, listings.Details("Aurora", "https://example.org/model", "open"))
+    move(original.info.protocol.board)
+    assert not desk.store.get(copy.id).info.listing.public
+    shown = Site(desk).view({"run": original.id})["html"]
+    assert ("board closed" in shown, copy.id in shown) == (True, False)

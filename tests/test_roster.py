@@ -5,7 +5,7 @@ import pytest
 from leaderboard.creation.repeats import checked_repeats
 from leaderboard.errors import InputError
 from leaderboard.store.store import Store
-from tests.owned import NEW, contents
+from tests.owned import NEW, contents, owned_run
 from tests.paths import TABLE
 from tests.standins.judge import StandIn, error
 
@@ -89,3 +89,10 @@ def test_only_a_published_model_can_be_repeated():
     assert (checked_repeats(" gpt 4o MINI "), checked_repeats(" ")) == ("GPT-4o-mini", "")
     with pytest.raises(InputError, match="one of"):
         checked_repeats("zzz")
+
+
+def test_a_roster_does_not_publish_under_a_visitors_name(roster):
+    owned_run("bob", "Borealis", judge=NEW, public=True)
+    done = roster("model,base_url\nBorealis,URL\n", "--publish")
+    assert "is scored, but not published" in done.err
+    assert not Store.current().get(done.json["models"][0]["run"]["run"]).info.listing.public

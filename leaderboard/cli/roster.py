@@ -13,6 +13,7 @@ from leaderboard.cli.terminal import Meter, print_json, print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.prompts import AUTO
 from leaderboard.creation.table import load_table
+from leaderboard.hosting.policy import Refused
 from leaderboard.hosting.roster import read_roster
 from leaderboard.hosting.seeding import Seeding, Sown, list_publicly
 from leaderboard.judging.options import ScoreOptions
@@ -51,7 +52,10 @@ def roster(
             if sown.stopped:
                 say(f"{sown.member.listing.name}: {sown.stopped}")
             elif publish and sown.run:
-                list_publicly(store, sown.run)
+                try:
+                    list_publicly(store, sown.run)
+                except Refused as refusal:
+                    say(f"{sown.member.listing.name} is scored, but not published. {refusal}")
     _report(seeding, done, as_json)
     if unfinished := sum(bool(sown.stopped) for sown in done.values()):
         say(f"{unfinished} of {len(done)} models are not finished. The same command resumes.")

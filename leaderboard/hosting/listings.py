@@ -15,7 +15,7 @@ from leaderboard.store.copies import with_copies
 from leaderboard.store.names import checked_name, checked_url, looks
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.store.records import Weights
-from leaderboard.store.store import Run
+from leaderboard.store.store import Run, Store
 
 
 @dataclass(frozen=True)
@@ -114,15 +114,21 @@ def _described(run: Run, details: Details) -> Run:
     )
 
 
-def _replaced(desk: Desk, run: Run) -> list[Run]:
-    """The owner's runs that give up their row to this one. A name that is somebody else's is refused."""
+def check_name(store: Store, run: Run) -> list[Run]:
+    """Refuse a name that is somebody else's. Returns the owner's published runs whose names look like it."""
     name, look = run.info.name, looks(run.info.name)
     if taken := next((model.name for model in published_models() if looks(model.name) & look), None):
         raise Refused(f"“{taken}” is a published model’s name. Choose another, such as “{taken} (rerun)”.")
-    listed = [other for other in desk.store.scan().runs if other.info.listing.public and not other.info.listing.hidden]
+    listed = [other for other in store.scan().runs if other.info.listing.public and not other.info.listing.hidden]
     namesakes = [other for other in listed if other.id != run.id and looks(other.info.name) & look]
     if any(other.info.owner != run.info.owner for other in namesakes):
         raise Refused(f"Another user has published a run as “{name}”, or a name that looks like it. Choose another.")
+    return namesakes
+
+
+def _replaced(desk: Desk, run: Run) -> list[Run]:
+    """The owner's runs that give up their row to this one."""
+    name, namesakes = run.info.name, check_name(desk.store, run)
     # Names that merely look alike can be two models, as 1.5B and 15B are.
     return [old for old in namesakes if old.info.slot == run.info.slot and old.info.name.casefold() == name.casefold()]
 

@@ -14,7 +14,7 @@ from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.plan import Plan
 from leaderboard.judging.rejudge import joint_notes, rejudge_plan, together_by_owner, total_cost
 from leaderboard.store.copies import lineage, mark_copy, with_copies
-from leaderboard.store.fronts import BoardStanding, set_standing
+from leaderboard.store.fronts import BoardStanding, board_states, set_standing
 from leaderboard.store.protocol import SAMPLE_BOARD, Protocol
 from leaderboard.store.records import Source
 from leaderboard.store.store import Run, Store
@@ -159,8 +159,10 @@ def _store_copy(store: Store, plan: Plan, original_id: str) -> None:
             original, copy = store.get(original_id), store.get(copy_id)
             earlier, theirs, ours = lineage(copy), original.info.listing, copy.info.listing
             mark_copy(store, copy_id, original, earlier, new=new)
-            # What an owner or admin has decided about the run on the new board stands.
-            if not (ours.public or ours.hidden) and (earlier is None or theirs.public):
+            # What an owner or admin has decided about the run on the new board stands. Nothing is published on a
+            # closed board, so a copy that is unlisted by then was replaced on the new one.
+            published = theirs.public and original.info.protocol.board not in board_states(store).closed
+            if not (ours.public or ours.hidden) and (earlier is None or published):
                 store.write(copy_id, "run.json", dataclasses.replace(copy.info, listing=theirs))
 
 

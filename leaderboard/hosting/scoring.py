@@ -109,6 +109,8 @@ def import_scores(
         desk.table(sample=False)
 
     def ask(info: RunInfo) -> None:
+        if not desk.store.exists(info.id):
+            desk.check_open(info.protocol.board)
         confirm(on_storing(desk, info), confirmed)
 
     with desk.admitted(owner.name, new=True):

@@ -14,6 +14,7 @@ from leaderboard.creation.table import Table, first_of_each_task
 from leaderboard.errors import LeaderboardError
 from leaderboard.generation.generate import Generation, answering
 from leaderboard.generation.generated import assemble
+from leaderboard.hosting.listings import check_name
 from leaderboard.hosting.roster import Member
 from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.options import ScoreOptions
@@ -106,7 +107,7 @@ def _judged(waiting: Sequence[tuple[Member, Plan]], controls: Controls) -> list[
 def list_publicly(store: Store, run: Run) -> None:
     """The operator's own run, as an admin would publish it in the page."""
     with store.lock("listings"):
-        info = store.get(run.id).info
-        store.write(
-            run.id, "run.json", dataclasses.replace(info, listing=dataclasses.replace(info.listing, public=True))
-        )
+        run = store.get(run.id)
+        check_name(store, run)
+        listing = dataclasses.replace(run.info.listing, public=True)
+        store.write(run.id, "run.json", dataclasses.replace(run.info, listing=listing))

@@ -12,13 +12,15 @@ from leaderboard.files import write_atomic
 from leaderboard.store import codec, days, fronts
 from leaderboard.store.copies import twins
 from leaderboard.store.deleting import RATINGS
-from leaderboard.store.holdings import RUN, Holding, locked, run_of, shelf_of
+from leaderboard.store.holdings import Holding, locked, run_of, shelf_of
+from leaderboard.store.labellings import LabellingInfo
 from leaderboard.store.records import RunInfo
 from leaderboard.store.replies import ReplyLog, has_unmerged, read_replies
 from leaderboard.store.store import INTERRUPTED, Store
 from leaderboard.store.writing import settle
 
 Files = Mapping[str, bytes]
+_LISTED: dict[str, type[RunInfo | LabellingInfo]] = {"run.json": RunInfo, "labelling.json": LabellingInfo}
 
 
 def check_inside(home: Path, names: Mapping[str, object]) -> None:
@@ -38,9 +40,9 @@ def merge_holding(store: Store, holding: Holding, files: Files, *, was_deleted: 
             gained = _add_replies(paths)
             # Its batches have been collected since, or are on record here.
             paths = {path: data for path, data in paths.items() if not shelf_of(path) and path.parent.name != "batches"}
-        if holding.kind is RUN and marker in paths:
+        if holding.kind.marker in _LISTED and marker in paths and (existed or was_deleted):
             # Since the backup it may have been withdrawn, and its name taken.
-            paths[marker] = _unlisted(paths[marker]) if existed or was_deleted else paths[marker]
+            paths[marker] = _unlisted(_LISTED[holding.kind.marker], paths[marker])
         for path in sorted(paths, key=lambda path: path == marker):
             if _lacks(path, paths[path]):
                 write_atomic(path, paths[path])
@@ -73,9 +75,9 @@ def _add_replies(paths: Mapping[Path, bytes]) -> bool:
     return gained
 
 
-def _unlisted(content: bytes) -> bytes:
+def _unlisted(kind: type[RunInfo | LabellingInfo], content: bytes) -> bytes:
     with contextlib.suppress(ValueError):
-        info = codec.decode(RunInfo, content)
+        info = codec.decode(kind, content)
         if info.owner and info.listing.public:
             return codec.encode(dataclasses.replace(info, listing=dataclasses.replace(info.listing, public=False)))
     return content

@@ -10,15 +10,17 @@ from leaderboard.errors import InputError
 
 LONGEST_NAME = 80
 LONGEST_URL = 300
-# Unicode counts the blank Braille pattern as a symbol.
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]")
+# Unicode counts these two blanks as symbols.
+_INVISIBLE = regex.compile(
+    r"[\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}\N{MUSICAL SYMBOL NULL NOTEHEAD}]"
+)
 _EMOJI_STYLE = regex.compile(r"(?<=\p{Extended_Pictographic})\N{VARIATION SELECTOR-16}")
 _NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{Letter}\p{Number}]")
 
 
 def checked_name(name: str, what: str = "name") -> str:
     name = " ".join(unicodedata.normalize("NFC", name).split())
-    if not name:
+    if regex.fullmatch(r"[\p{Mark}\s]*", name):
         raise InputError(f"The {what} is empty. Enter one.")
     if len(name) > LONGEST_NAME:
         raise InputError(f"The {what} has {len(name):,} characters. Shorten it to {LONGEST_NAME}.")

@@ -50,10 +50,18 @@ def _scores(visit: Visit, run: Run, owns: bool) -> dict[str, object]:
         "tasks": results.tasks,
         "disagreement": metrics.order_disagreement(results.cases),
         "row": next((row for row in board.rows() if row.id == run.id), None) if board else None,
+        "closed": board.closed if board else None,
+        "successor": _successor(visit, run, board.closed.successor) if board and board.closed else None,
         "share": sharing.share_section(visit, run),
         "failure": visit.desk.jobs.failures.get(run.id),
         "resume": _resuming(visit, run) if owns and not run.summary.complete else None,
     }
+
+
+def _successor(visit: Visit, run: Run, board: str) -> Run | None:
+    """The run's copy on that board, if it is listed there."""
+    listed = {one.id for one in visit.listed_runs() if one.info.protocol.board == board}
+    return next((copy for copy in with_copies(visit.desk.store, run) if copy.id in listed), None)
 
 
 def _cases(visit: Visit, run: Run, owns: bool) -> dict[str, object]:

@@ -109,7 +109,11 @@ def _download(visit: Visit, kind: str) -> Response:
         return attachment(labels_csv(result), name)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     if kind == "json":
-        return JSONResponse(report_of(result).as_dict(), headers=headers)
+        report = report_of(result)
+        if not visit.desk.policy.owns(visit.user, result):
+            # Why the calls stopped is in the provider's words, which can name the owner's account.
+            report = dataclasses.replace(report, warnings=result.summary.warnings)
+        return JSONResponse(report.as_dict(), headers=headers)
     if kind != "zip":
         raise NotHere("A result’s labels come as csv or zip, and its figures as json.")
     file = io.BytesIO()
