@@ -9,7 +9,9 @@ from leaderboard.errors import InputError
 from leaderboard.store.names import checked_name, looks
 
 
-@pytest.mark.parametrize("blank", "\u3164\uffa0\u115f\u1160\u2800\u034f\u17b4\u180b\ufe0f\u200b\u202e\U000e0100")
+@pytest.mark.parametrize(
+    "blank", "\u3164\uffa0\u115f\u1160\u2800\u034f\u17b4\u180b\ufe0f\u200b\u202e\U000e0100\U0001d159"
+)
 def test_an_invisible_character_is_refused_alone_or_in_a_name(blank):
     for name in (blank, f"GPT-4o-1120{blank}"):
         with pytest.raises(InputError, match="invisible"):
@@ -45,3 +47,8 @@ def test_names_that_a_reader_would_confuse(name, other):
 def test_different_names_stay_different():
     names = [model.name for model in published_models()] + ["通义", "千问", "모델", "모듈", "🦙", "🦊", "Модель"]
     assert [(a, b) for a, b in itertools.combinations(names, 2) if looks(a) & looks(b)] == []
+
+
+def test_an_accent_alone_is_no_name():
+    with pytest.raises(InputError, match="empty"):
+        checked_name("\u0301")

@@ -20,12 +20,12 @@ _NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{Letter}\p{Number}]")
 
 def checked_name(name: str, what: str = "name") -> str:
     name = " ".join(unicodedata.normalize("NFC", name).split())
-    if regex.fullmatch(r"[\p{Mark}\s]*", name):
-        raise InputError(f"The {what} is empty. Enter one.")
     if len(name) > LONGEST_NAME:
         raise InputError(f"The {what} has {len(name):,} characters. Shorten it to {LONGEST_NAME}.")
     if not name.isprintable() or _INVISIBLE.search(_EMOJI_STYLE.sub("", name)):
         raise InputError(f"The {what} holds invisible characters. Type it again.")
+    if regex.fullmatch(r"[\p{Mark}\s]*", name):
+        raise InputError(f"The {what} is empty. Enter one.")
     return name
 
 
