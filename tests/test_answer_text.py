@@ -173,3 +173,31 @@ def test_an_error_message_is_no_answer(text):
 )
 def test_prose_that_holds_such_words_arrives_unchanged(text):
     assert answer_text(text) == AnswerText(text)
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "A poem on AI.\nModels close their reasoning with </think> before they answer.",
+        "Lesson plan\n\n[THINK] What do you see?\n[PAIR] Discuss.\n[SHARE] Tell the class.",
+        "Panel 1: cat\n<thinking> Where is my fish?\nPanel 2: dog",
+        "Failed to obtain answers from the suspect, Detective Ray walked into the rain.",
+        "google.com: the best place to start your trip.",
+        "Error 404: Motivation not found. HTTP has left the chat",
+        "Error: Love not found. Please check the API of your heart.",
+    ],
+)
+def test_writing_that_resembles_a_marker_or_an_error_arrives_whole(prose):
+    assert clean_answer(prose) == prose
+
+
+@pytest.mark.parametrize(
+    ("stored", "answer"),
+    [
+        ("the kite rose <|im_end|>", "the kite rose"),
+        ("<think>a</think><answer>Hi</answer> ok", "Hi ok"),
+        ("Poem<|im_end|>\n<|im_start|>user\nmore", "Poem"),
+    ],
+)
+def test_tokens_go_wherever_the_answer_ends(stored, answer):
+    assert clean_answer(stored) == answer

@@ -16,6 +16,7 @@ _STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?""", re.DOTA
 _LONGEST_SKELETON = 5_000
 _UNPARSABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
+_NO_ANSWER = re.compile(r"Failed to obtain answer(?: via API|[.:]|\Z)")  # VLMEvalKit's, with any detail after it.
 _LONGEST_ERROR = 5_000
 # Stories and memes play with error messages too, so each pattern holds something that only a program writes.
 _ERRORS = (
@@ -29,10 +30,11 @@ _ERRORS = (
     r"HTTPS?ConnectionPool\(host=",
     r"(?:\w+Error: )?CUDA (?:out of memory\. Tried|error: )",
     r"This model's maximum context length is [0-9]",
-    r"(?:openai|anthropic|litellm|requests|httpx|torch|google)(?:\.\w+)+[:(]",
+    r"(?:openai|anthropic|litellm|requests|httpx|torch|google)(?:\.\w+)*\.[A-Z]\w+[:(]",
     r"(?:API(?:Connection|Timeout|Status)?|RateLimit|BadRequest|InternalServer)Error[:(]",
     r'Traceback \(most recent call last\):\r?\n +File "[^"\n]*[/\\][^"\n]*\.py", line [0-9]',
-    r"(?:Error|ERROR|Exception|\[ERROR\]):? [^\n]*\b(?:API|HTTP|CUDA|status code|[Rr]ate limit"
+    r"(?:Error|ERROR|Exception|\[ERROR\]):? [^\n]*\b(?:API (?:key|call|request|error|returned|connection)"
+    r"|(?:the|from|calling) \w{0,12} ?API(?! of)|HTTP ?(?:[0-9]{3}|[Ee]rror)|CUDA|status code|[Rr]ate limit"
     r"|[Mm]ax(?:_tokens| retries)|context length)\b[^\n]*\Z",
 )
 _ERROR = re.compile(rf"(?:(?:API )?(?:Error|ERROR|Exception): )?(?:{'|'.join(_ERRORS)})")
@@ -52,7 +54,7 @@ def answer_text(prediction: str) -> AnswerText:
     inner = _printed(prediction.strip())
     text, removed = unmarked(prediction if inner is None else inner)
     start = text.strip(" \t\r\n\ufeff\u200b").strip()
-    failed = start.startswith("Failed to obtain answer") or (len(start) <= _LONGEST_ERROR and _ERROR.match(start))
+    failed = _NO_ANSWER.match(start) or (len(start) <= _LONGEST_ERROR and _ERROR.match(start))
     return AnswerText(text if start and not failed else "", removed, inner is not None, start if failed else "")
 
 

@@ -97,6 +97,12 @@ _END_TOKENS = (
     *("<end_of_utterance>", "<|END_OF_TURN_TOKEN|>", "<|end_of_turn|>"),  # SmolVLM, Command, OpenChat
     *("[|endofturn|]", "<seed:eos>", "[e~[", "<|assistant_end|>"),  # EXAONE, Seed, MiniMax, Apertus
 )
+_NAMES_WHAT_FOLLOWS = re.compile(r"\b(?:is|are|was|be|with|as|like|by|of|in|use|uses|called|token|tag|marker) \Z")
+_NEXT_TURN = re.compile(
+    r"<\|im_end\|>\s*<\|im_start\|>|<\|eot_id\|>\s*<\|start_header_id\|>|<end_of_turn>\s*<start_of_turn>"
+)
+_TURN_ON_SHOW = re.compile(r"`|<\|im_start\|>|<\|start_header_id\|>|<start_of_turn>")
+_LONGEST_QUOTATION = 400
 
 # Read from the end, so that a long run of padding is matched once.
 _END_TOKENS_BACKWARDS = re.compile(
@@ -136,13 +142,16 @@ def opens_like_reasoning(bare: str) -> bool:
 def _without_tokens(text: str) -> str:
     opening = _START_TOKENS.match(text)
     turn = text[opening.end() :] if opening else text
+    # A model that does not stop goes on to write the user's next turn.
+    if (following := _NEXT_TURN.search(turn)) and not _TURN_ON_SHOW.search(turn, 0, following.start()):
+        turn = turn[: following.start()]
     ending = _END_TOKENS_BACKWARDS.match(turn[::-1])
     if not ending:
         return turn
     body, first = turn[: -ending.end()], ending["token"][::-1]
-    # "</s>" also ends what is struck out. After a word and a space, a token is what the sentence is about.
+    # "</s>" also ends what is struck out.
     strikes_out = first == "</s>" and body.count("<s>") > body.count("</s>")
-    return body + first if strikes_out or re.fullmatch("[a-z] ", body[-2:]) else body
+    return body + first if strikes_out or _NAMES_WHAT_FOLLOWS.search(body[-12:]) else body
 
 
 def _outside_reasoning(text: str) -> str:
@@ -172,13 +181,15 @@ def _outside_blocks(text: str) -> str:
             continue
         fences, counted = fences + text.count("```", counted, tag.start()), tag.start()
         mentioned = (fences_pair_up and fences % 2) or _quoted(text, tag, closes)
-        if mentioned or (pair.at_start and tag.start() != first):
+        if mentioned or (closes and _inside_a_sentence(text, tag)) or (pair.at_start and tag.start() != first):
             continue
         if closes:
             kept, resume = [], tag.end()
         else:
             block = tag
-    unfinished = block and not text[resume : block.start()].rpartition("\n")[2].strip()
+    lead = text[resume : block.start()] if block else ""
+    # After some of the answer, an opening tag is reasoning only from a model that has reasoned before.
+    unfinished = block and not (lead.rpartition("\n")[2] if resume else lead).strip()
     return "".join(kept) + text[resume : block.start() if block and unfinished else None]
 
 
@@ -194,6 +205,19 @@ def _quoted(text: str, tag: re.Match[str], closes: bool) -> bool:
     return (outward.startswith("`") and outward != "``") or before[-1:] + after[:1] in ('""', "''", "“”")
 
 
+def _inside_a_sentence(text: str, tag: re.Match[str]) -> bool:
+    """Whether a tag stands between words, or within a longer quotation or aside."""
+    before = text[max(tag.start() - _LONGEST_QUOTATION, 0) : tag.start()].rpartition("\n")[2]
+    after = text[tag.end() : tag.end() + _LONGEST_QUOTATION].partition("\n")[0]
+    between_words = re.search(r"[a-z,] \Z", before) and re.match(r" [a-z]", after)
+    in_quotes = before.count('"') % 2 and after.count('"') % 2
+    enclosed = any(
+        before.count(opening) > before.count(closing) and after.count(closing) > after.count(opening)
+        for opening, closing in ("()", "“”")
+    )
+    return bool(between_words or in_quotes or enclosed or before.lstrip().startswith(">"))
+
+
 def _without_tags(text: str, reasoned: bool) -> str:
     bare = _BOX_TAG.sub(lambda tag: tag[0] if _quoted(text, tag, tag["edge"] == "end") else "", text)
     body = bare.strip()
@@ -202,5 +226,5 @@ def _without_tags(text: str, reasoned: bool) -> str:
         # Several of them are a list, and "<answer> is a tag that..." is about the tag.
         prose = opening in inner or (not body.endswith(closing) and re.match(" [a-z]", inner))
         if inner != body and (not prose or (reasoned and body.startswith(opening))):
-            return inner
+            return inner.replace(closing, "") if body.startswith(opening) and opening not in inner else inner
     return bare

@@ -12,7 +12,7 @@ from leaderboard.creation.markers import bare_text
 from leaderboard.creation.quotations import Attribution, Claim
 
 # Raise it whenever a reply could read differently, here or through the markers: stored scores are then derived again.
-READING_RULES = 2
+READING_RULES = 3
 # A judge that repeats itself without end is read from its last statements.
 _MOST_STATEMENTS = 200
 
@@ -28,6 +28,7 @@ _SYMBOLS = {
 _SYMBOL = re.compile(f"[{''.join(_SYMBOLS)}]")
 _HTML = re.compile(r"</?(?:b|i|u|p|em|strong|span|div|code|mark|br|li|td|tr|h[1-6])(?: [a-z-]+=[^<>]{0,80}| ?/)?>")
 _FENCED = re.compile(r"(?<=\n) {0,8}```[a-z]*\r?(\n[^`]{1,2000}+)```")
+_INDENTED = re.compile(r"\n(?: {4,}+|\t)(?=[a-z])")
 _LABEL_IN_CODE = re.compile(r"(?<!`)`([^`\n]{0,80}(?:verdict|score)[^`\n]{0,80}[0-9\]ab]\W?)`")
 _FRACTION = re.compile(r"\\[dt]?frac\{([0-9.]{1,8})\}\{([0-9.]{1,8})\}")
 _LATEX = re.compile(r"\\(?:gg|ll|gt|lt|approx|times|text[a-z]{0,2}|math[a-z]{2}|boxed|left|right|[,;!()])?")
@@ -142,6 +143,7 @@ def _plain(reply: str) -> str:
         # Code may be a quotation, which must still show once the backticks are gone.
         text = _FENCED.sub(lambda code: code[1].replace("\n", "\n> "), text)
         text = _LABEL_IN_CODE.sub(r'"\1"', text)
+    text = _INDENTED.sub("\n> ", text)  # Markdown's other form of code.
     for mark in "*_`${}":
         text = text.replace(mark, "")
     text = text.replace("\r", "\n").replace("\t", " ")
