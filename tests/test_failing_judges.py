@@ -10,10 +10,11 @@ import pytest
 
 from leaderboard import llm
 from leaderboard.calls import CallOptions, Controls, Work, collect
+from leaderboard.creation.table import SAMPLE_FOLDER
 from leaderboard.store.store import Store
 from tests.paths import ANSWERS
 from tests.runs import write_answers
-from tests.standins.judge import QUICK, Response, completion, default_reply, error, text_of
+from tests.standins.judge import QUICK, Response, completion, default_reply, error, images_of, text_of
 
 
 def many_calls(judge, count=3000, **options):
@@ -232,3 +233,11 @@ def test_cancel_bounds_the_whole_call(trickling, monkeypatch, tmp_path, batch):
     threading.Timer(0.5, cancel.set).start()
     send, more = (llm.send_batch, {"journal": tmp_path}) if batch else (llm.send, {})
     assert "Cancelled" in send(trickling, [llm.Request("k", "Hi")], lambda *_: False, cancel=cancel, **more).stopped
+
+
+def test_a_judge_that_fails_only_one_of_its_two_questions_is_stopped(judge):
+    work, image = many_calls(judge, concurrency=1), (next((SAMPLE_FOLDER / "images").iterdir()),)
+    requests = {key: replace(one, images=() if int(key) % 2 else image) for key, one in work.requests.items()}
+    judge.reply = lambda body: "good" if images_of(body) else "I cannot decide."
+    assert "calls without images" in collect(replace(work, requests=requests), Controls()).stopped
+    assert judge.calls <= 200

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from leaderboard.calls import CallOptions, Controls
+from leaderboard.calls import CallOptions, Controls, collect
+from leaderboard.generation.plan import GenerateOptions, plan_answers
 from leaderboard.judging.judge import judge_run
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import plan_file
 from leaderboard.store.store import Store
 from tests.paths import ANSWERS, TABLE
 from tests.runs import write_answers
-from tests.standins.judge import Response, completion, default_reply, error
+from tests.standins.judge import Response, completion, default_reply, error, text_of
 
 USUAL = ["--dataset", TABLE, "--judge", "gpt-6-luna", "--prompts", "builtin"]
 
@@ -134,3 +135,35 @@ def test_fail_under_is_a_gate(score, cli):
     reward = score().json["overall"]["reward"]
     assert [score(ANSWERS, "--fail-under", least).code for least in (reward, reward + 0.01, "nan")] == [0, 3, 2]
     assert re.fullmatch(r"leaderboard \d+\.\d+\.\d+\n", cli("--version").out)
+
+
+def test_a_batch_that_could_not_be_stored_is_collected_again(score, judge, monkeypatch):
+    leave_waiting(judge, ANSWERS)
+    real_open = Path.open
+
+    def full(path, mode="r", *args, **kwargs):
+        if mode == "xb":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real_open(path, mode, *args, **kwargs)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", full)
+        assert score(ANSWERS, "--batch").code == 1
+    assert (score(ANSWERS, "--batch").code, judge.calls) == (0, 48)
+
+
+@pytest.mark.parametrize("other", [[], ["--reasoning-effort", "low"]])
+def test_another_job_on_the_same_shelf_leaves_a_waiting_batch(cli, judge, tmp_path, other):
+    options = GenerateOptions("m", tmp_path / "all.jsonl", CallOptions(judge.url, batch=True), TABLE)
+    cancel = threading.Event()
+    controls = Controls(cancel=cancel, on_notice=lambda notice: "Submitted" in notice and cancel.set())
+    assert collect(plan_answers(Store.current(), options, None, None, None).quote.work, controls).pending == 11
+    usual = ["generate", "--model", "m", "--base-url", judge.url, "--dataset", TABLE, "--yes", "--json"]
+    preview = cli(*usual, "-o", tmp_path / "few.jsonl", "--per-task", 1, *other).json["cases"]
+    assert cli(*usual, "-o", tmp_path / "all.jsonl").code == 0
+    assert judge.calls == 12 + (preview if other else 0)
+
+
+def test_one_rejected_request_does_not_hold_up_a_batch(score, judge):
+    judge.fault = lambda number, body, headers: "Model 0:" in text_of(body) and error(400, "Invalid image data")
+    assert score(ANSWERS, "--batch").json["calls"]["pending"] == 4

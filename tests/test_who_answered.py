@@ -1,6 +1,7 @@
 """A score holds only for the server and the model that gave its replies, read whole."""
 
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -215,3 +216,26 @@ def test_a_name_means_the_run_that_the_board_shows(score, judge, cli):
     assert (cli("rejudge", "Model", "--judge", "second", "--yes").code, judge.calls) == (0, 36)
     store_run("Model", [1] * 12, judge="third")
     assert "could be several runs" in cli("runs", "Model").err
+
+
+def test_replies_that_fresh_replaced_are_lent_by_no_other_run(score, judge, tmp_path):
+    first, second, third = (write_answers(tmp_path / f"{n}.jsonl", {n: "Edited."}) for n in range(3))
+    judge.reply = lambda body: re.sub(r"\[\[.*\]\]", "[[A=B]]", default_reply(body))
+    score(first)
+    score(second, "--name", "Second")
+    judge.reply = None
+    score(first, "--fresh")
+    assert score(third, "--name", "Third").json["overall"]["counts"]["tie"] < 12
+
+
+def test_the_gate_refuses_runs_that_are_unfinished_or_had_different_judges(score, judge, cli, tmp_path):
+    for name in ("big", "tiny"):
+        judge.fault = changed(model=name)
+        answers = write_answers(tmp_path / "a.jsonl", {index: f"{name} {index}" for index in range(12)})
+        score(answers, "--name", name, "--judge", "deployment")
+    mixed = cli("compare", "big", "tiny", "--fail-if-worse")
+    assert (mixed.code, "judged by big and the other by tiny" in mixed.err) == (1, True)
+    judge.fault, judge.calls = lambda number, *rest: error(401) if number > 30 else changed(model="big")(0, *rest), 0
+    score(ANSWERS, "--judge", "deployment")
+    unfinished = cli("compare", "Model", "big", "--fail-if-worse")
+    assert (unfinished.code, "is unfinished" in unfinished.err) == (1, True)

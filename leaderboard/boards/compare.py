@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from leaderboard.calls.served import same_model
 from leaderboard.creation import metrics
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import CaseResult, Metric
@@ -116,6 +117,8 @@ def compare(first: Run, second: Run) -> Comparison:
 
     groups = {name: group for name, group in metrics.by_category(ours).items() if name != OVERALL}
     warnings = [f"{names[run.id]} takes no rank: {run.unranked}." for run in (first, second) if run.unranked]
+    if differing := other_judges(first, second):
+        warnings.append(differing)
     if first.id == second.id:
         warnings.append("These are one and the same run.")
     return Comparison(
@@ -128,6 +131,14 @@ def compare(first: Run, second: Run) -> Comparison:
         categories={name: difference(group, _RISK / len(groups)) for name, group in groups.items()},
         warnings=tuple(dict.fromkeys(warnings)),
     )
+
+
+def other_judges(first: Run, second: Run) -> str | None:
+    """What to say if one name, such as a deployment's, stood for different models in two runs."""
+    ours, theirs = (run.summary.served or (run.info.protocol.judge,) for run in (first, second))
+    if all(same_model(one, other) for one in ours for other in theirs):
+        return None
+    return f"One run was judged by {listed(ours)} and the other by {listed(theirs)}, so the gap may be the judges’."
 
 
 def _at_risk(figure: Estimate, risk: float) -> Interval | None:

@@ -44,7 +44,7 @@ class Sitting:
     def __init__(self, stock: Stock, controls: Controls) -> None:
         self.work, self.controls = stock.work, controls
         self._stock, self._writer = stock, stock.work.shelf.writer()
-        self._watch = Watch(self.work, stock.replies, self._writer.trouble)
+        self._watch = Watch(self.work, stock.replies, self._writer)
         self._sender = Sender(self.work, controls, self._on_reply, self._watch)
         self._place = place_of(self.work.endpoint)
         self._progress = Progress(0, 0, 0, 0.0 if self.work.price else None, time.monotonic())
@@ -111,7 +111,8 @@ class Sitting:
         for batch in self._stock.waiting_elsewhere([request.key for request in requests]):
             journal.share(batch, batch.keys)
         # A batch is collected once and whole, whichever wave its calls belong to.
-        in_batches = self._stock.waiting_here() & self.work.requests.keys()
+        submitted = self._stock.waiting_here()
+        in_batches = submitted & self.work.requests.keys()
         waiting, _ = self.work.outstanding(self.replies, sorted(in_batches))
         new = [request for request in requests if request.key not in in_batches]
         earlier, cost = total - len(requests), self._progress.cost
@@ -119,7 +120,7 @@ class Sitting:
         self._progress = Progress(all_calls, earlier, earlier, cost, time.monotonic(), cost_before=cost or 0.0)
         self._paying_for, self._estimate = [*new, *waiting], None
         self.controls.on_progress(self._progress)
-        return self._sender.send(new, waiting)
+        return self._sender.send(new, waiting, submitted - in_batches)
 
     def _on_reply(self, request: llm.Request, reply: llm.Reply) -> bool:
         """Store the reply, and return whether to ask again."""

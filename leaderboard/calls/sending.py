@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from leaderboard import llm
 from leaderboard.calls.controls import Controls
@@ -10,6 +10,7 @@ from leaderboard.calls.watch import Watch
 from leaderboard.calls.work import Work
 
 OnReply = Callable[[llm.Request, llm.Reply], bool]
+_MOST_REJECTED = 3
 
 
 class Sender:
@@ -20,8 +21,11 @@ class Sender:
         self._dialect = llm.Dialect()
         self._proven = False
 
-    def send(self, new: Sequence[llm.Request], waiting: Sequence[llm.Request]) -> llm.Outcome:
-        """`waiting` are in submitted batches. Those will be billed, so they are collected whatever was asked for."""
+    def send(self, new: Sequence[llm.Request], waiting: Sequence[llm.Request], others: Collection[str]) -> llm.Outcome:
+        """`waiting` are in submitted batches. Those will be billed, so they are collected whatever was asked for.
+
+        `others` are the keys in the shelf's batches that are not this work's.
+        """
         if replay := self._controls.replay:
             for request in (*new, *waiting):
                 while self._on_reply(request, replay(request)):
@@ -31,14 +35,18 @@ class Sender:
             direct = self._directly(new)
             if direct.stopped:
                 return dataclasses.replace(direct, unanswered=direct.unanswered + len(waiting))
-            return self._in_batches(waiting)
+            return self._in_batches(waiting, others)
         # A rejected parameter or a useless model shows in seconds this way, and not after a day.
-        left = sorted(new, key=lambda request: not request.images)
-        while left and not (self._proven or waiting):
-            if (trial := self._directly([left[0]])).stopped:
-                return dataclasses.replace(trial, unanswered=len(left))
-            del left[0]
-        return self._in_batches([*waiting, *left])
+        untried = sorted(new, key=lambda request: not request.images)
+        rejected: list[llm.Request] = []
+        while untried and not (self._proven or waiting):
+            # Neighbours tend to be rejected together.
+            request = untried.pop(len(untried) // 3 if rejected else 0)
+            if (trial := self._directly([request])).stopped:
+                rejected.append(request)
+                if trial.halted or len(rejected) == _MOST_REJECTED:
+                    return dataclasses.replace(trial, unanswered=len(untried) + len(rejected))
+        return self._in_batches([*waiting, *untried, *rejected], others)
 
     def _heard(self, request: llm.Request, reply: llm.Reply) -> bool:
         self._proven = self._proven or self._work.usable(request.key, reply)
@@ -47,8 +55,10 @@ class Sender:
     def _directly(self, requests: Sequence[llm.Request]) -> llm.Outcome:
         return self._through(functools.partial(llm.send, concurrency=self._work.options.concurrency), requests)
 
-    def _in_batches(self, requests: Sequence[llm.Request]) -> llm.Outcome:
-        return self._through(functools.partial(llm.send_batch, journal=self._work.shelf.journal), requests)
+    def _in_batches(self, requests: Sequence[llm.Request], others: Collection[str]) -> llm.Outcome:
+        return self._through(
+            functools.partial(llm.send_batch, journal=self._work.shelf.journal, others=others), requests
+        )
 
     def _through(self, send: Callable[..., llm.Outcome], requests: Sequence[llm.Request]) -> llm.Outcome:
         work, controls = self._work, self._controls

@@ -36,14 +36,18 @@ class Stock:
         terms = terms or self.terms
         unsettled, failed = self.work.outstanding(self.replies, keys)
         missing = {request.key for request in (*unsettled, *failed)}
+        offers = [(lender.terms().since, lender.stored(missing)) for lender in self.work.shelf.lenders(missing)]
+        # Once any job has asked for a call afresh, the older replies to it are lent by none.
+        renewed: dict[str, float] = {}
+        for since, stored in sorted(offers, key=lambda offer: offer[0]):
+            renewed |= dict.fromkeys(stored, since)
         found: Replies = {}
-        for lender in self.work.shelf.lenders(missing):
-            renewed = dataclasses.replace(terms, since=max(terms.since, lender.terms().since))
-            for key, records in self.counted(renewed, lender.stored(missing)).items():
+        for _, stored in offers:
+            for key, records in self.counted(terms, stored).items():
                 had = {_identity(record) for record in self.stored.get(key, ())}
-                new = [dataclasses.replace(one, reused=True) for one in records if _identity(one) not in had]
+                new = [one for one in records if one.at >= renewed[key] and _identity(one) not in had]
                 if len(new) > len(found.get(key, ())):
-                    found[key] = new
+                    found[key] = [dataclasses.replace(one, reused=True) for one in new]
         # A deployment may have served another model to the other job.
         steady = without_strangers(self.work.model, _joined(self.replies, found))
         return {key: records for key, records in found.items() if records[-1] in steady.get(key, ())}

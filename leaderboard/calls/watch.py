@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from leaderboard import llm
 from leaderboard.calls.records import Record, Replies, every_record
-from leaderboard.calls.served import served_names, strangers
+from leaderboard.calls.served import same_model, served_names, strangers
+from leaderboard.calls.shelf import Writer
 from leaderboard.calls.work import Work
 from leaderboard.tables import listed
 
@@ -14,25 +16,35 @@ _FEWEST = 16  # Failures that a second try did not mend, before the calls can be
 _ENOUGH = 40  # Calls before a bare majority of failures is enough.
 # More than twice one task's calls of a kind, so that a single task which a filter dislikes is no majority.
 _RECENT = 80
+_NEARLY_ALL = 33  # Failures among the recent calls of one kind, if nine in ten of them. One task has 30.
 _UNPROVEN = 64  # Calls in flight until replies have shown to be of use.
 _SHOWN = 300
 _SMALLEST_WINDOW = 1024
 
 
-class Watch:
-    """Sees each new reply of one sitting. `disk_trouble` says why another could not be stored."""
+@dataclass(frozen=True)
+class _Seen:
+    has_images: bool
+    unusable: llm.Reply | None
 
-    def __init__(self, work: Work, earlier: Replies, disk_trouble: Callable[[], str | None]) -> None:
-        self._work, self._disk_trouble = work, disk_trouble
+
+class Watch:
+    """Sees each new reply of one sitting."""
+
+    def __init__(self, work: Work, earlier: Replies, writer: Writer) -> None:
+        self._work, self._writer = work, writer
         self._served = served_names(every_record(earlier))
         self._longest = max((record.reply.input_tokens for record in every_record(earlier)), default=0)
-        self._recent: dict[str, llm.Reply | None] = {}  # The latest calls by key, with the reply if it was unusable.
+        self._recent: dict[str, _Seen] = {}  # The latest calls, by key.
         self._given_up = 0
         self._credit = 0
         self._objection: str | None = None
 
     def objection(self) -> str | None:
-        return self._objection or self._disk_trouble()
+        return self._objection or self._writer.trouble()
+
+    def secure(self) -> None:
+        self._writer.close()
 
     def most_in_flight(self) -> int:
         return _UNPROVEN + 4 * max(self._credit, 0)
@@ -54,7 +66,7 @@ class Watch:
 
     def saw(self, request: llm.Request, record: Record, *, usable: bool, settled: bool) -> None:
         """A reply that is not `settled` is about to be asked for again."""
-        self._recent[record.key] = None if usable else record.reply
+        self._recent[record.key] = _Seen(bool(request.images), None if usable else record.reply)
         if len(self._recent) > _RECENT:
             del self._recent[next(iter(self._recent))]
         self._credit += 1 if usable else -2
@@ -79,21 +91,37 @@ class Watch:
         self._served += served_names([record])
         if not (others := strangers(model, self._served)):
             return None
-        steady = sorted(self._served.keys() - others)
-        also = f", as well as by {listed(steady)}" if steady else ""
-        return (
-            f"Stopped: calls to {model} were answered by {listed(sorted(others))}{also}. Turn off the server’s "
-            "fallback and resume, which replaces those replies. To use that model instead, ask for it by its own name."
-        )
+        steady, rest = listed(sorted(self._served.keys() - others)), listed(sorted(others))
+        if not steady:
+            return (
+                f"Stopped: calls to {model} were answered by {rest}. Turn off the server’s fallback and resume, which "
+                "replaces those replies. To use that model instead, ask for it by its own name."
+            )
+        advice = f"Turn off the server’s fallback and resume, which replaces the replies of {rest}."
+        if not any(same_model(name, model) for name in self._served):
+            advice += " If that is the right model, ask everything again (--fresh)."
+        return f"Stopped: calls to {model} were answered by {rest}, as well as by {steady}. {advice}"
 
     def _mostly_failing(self) -> str | None:
-        unusable = [reply for reply in self._recent.values() if reply]
-        seen, failed = len(self._recent), len(unusable)
-        margin = 0 if seen >= _ENOUGH else math.sqrt(seen)
-        if self._given_up < _FEWEST or failed <= seen / 2 + margin:
+        if self._given_up < _FEWEST:
+            return None
+        recent = list(self._recent.values())
+        margin = 0 if len(recent) >= _ENOUGH else math.sqrt(len(recent))
+        if objection := self._failing(recent, "calls", more_than=len(recent) / 2 + margin):
+            return objection
+        # A judge that fails one of its two questions fails no more than half of all calls.
+        for has_images, words in ((True, "calls with images"), (False, "calls without images")):
+            kind = [seen for seen in recent if seen.has_images == has_images]
+            if objection := self._failing(kind, words, more_than=max(_NEARLY_ALL, 0.9 * len(kind))):
+                return objection
+        return None
+
+    def _failing(self, calls: Sequence[_Seen], words: str, more_than: float) -> str | None:
+        unusable = [seen.unusable for seen in calls if seen.unusable]
+        if len(unusable) <= more_than:
             return None
         advice = diagnosis(self._work, typical(unusable))
-        return f"Stopped: {failed} of the last {seen} calls got no usable reply. {advice}"
+        return f"Stopped: {len(unusable)} of the last {len(calls)} {words} got no usable reply. {advice}"
 
 
 def typical(replies: Sequence[llm.Reply]) -> llm.Reply:

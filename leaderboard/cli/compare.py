@@ -1,18 +1,20 @@
 """The command that compares two runs."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.boards.board_text import figure_text
+from leaderboard.boards.compare import Comparison, other_judges
 from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
-from leaderboard.errors import GateNotMet, InputError
+from leaderboard.errors import GateNotMet, InputError, LeaderboardError
 from leaderboard.store.finding import find_run
-from leaderboard.store.store import Store
+from leaderboard.store.store import Run, Store
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run’s name, its id or the start of its id.")]
 
@@ -43,7 +45,18 @@ def compare(
             print_table(changes.table(), right=range(1, 6))
     for warning in comparison.warnings:
         say(f"Note: {warning}")
-    if fail_if_worse and comparison.overall.reward.interval is None:
+    if fail_if_worse:
+        _gate(comparison, runs)
+
+
+def _gate(comparison: Comparison, runs: Sequence[Run]) -> None:
+    """A gate that cannot be checked is not passed."""
+    for run in runs:
+        if not (run.summary.complete and run.readable_enough):
+            raise LeaderboardError(f"{run.info.name} is unfinished or has too many failed calls. Score it again first.")
+    if other_judges(*runs):
+        raise LeaderboardError("Different models judged the two runs. Score one of them again with --fresh.")
+    if comparison.overall.reward.interval is None:
         raise InputError("The runs share too few judged cases to tell whether one is worse. Score more of them.")
-    if fail_if_worse and comparison.worse:
+    if comparison.worse:
         raise GateNotMet(f"{comparison.first} is worse than {comparison.second}: the interval lies wholly below 0.")

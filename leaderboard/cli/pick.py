@@ -13,7 +13,7 @@ from leaderboard.cli import options
 from leaderboard.cli.spending import agree, controlled, cost_words
 from leaderboard.cli.terminal import Meter, print_json, print_table, say
 from leaderboard.judging.options import UNNAMED
-from leaderboard.judging.picks.judge import judge_pick
+from leaderboard.judging.picks.judge import NO_VERDICT, judge_pick
 from leaderboard.judging.picks.plan import WITHIN, PickPlan, full_run_plan, named_files, plan_pick_files
 from leaderboard.judging.picks.race import Race
 from leaderboard.judging.picks.report import CAUTION, PickResult, pick_result, still_in_words
@@ -50,7 +50,9 @@ def pick(
     for note in stored.outcome.notes:
         say(f"Note: {note}")
     if not (result.settled and result.best):
-        say(f"{stored.outcome.stopped}\nThe same command resumes the pick.")
+        say(str(stored.outcome.stopped))
+        if stored.outcome.stopped != NO_VERDICT:
+            say("The same command resumes the pick.")
         raise typer.Exit(1)
     command = ["leaderboard", "score", str(named_files(files)[result.best]), "--name", result.best]
     say(_offer(plan, stored, [*command, *_flags(judging), *_flags(calls)]))

@@ -123,8 +123,7 @@ def together(plans: Iterable[Plan]) -> list[Plan]:
 
 def protocol_of(table: Table, prompts: Prompts, options: ScoreOptions) -> Protocol:
     judge = checked_name(options.judge, "judge’s name") if options.judge else llm.default_judge().model
-    if (preset := llm.find_preset(judge)) and judge in preset.aliases:
-        judge = preset.model
+    judge = llm.preset_name(judge)
     effort = options.calls.reasoning_effort
     return Protocol(table.id, judge, prompts.name, prompts.digest, not options.single, reasoning_effort=effort)
 

@@ -7,7 +7,7 @@ from leaderboard.llm.delivery import Outcome
 from leaderboard.llm.dispatch import send
 from leaderboard.llm.endpoint import Endpoint, same_host
 from leaderboard.llm.journal import Journal, SubmittedBatch
-from leaderboard.llm.prices import Preset, Price, default_judge, find_preset, presets
+from leaderboard.llm.prices import Preset, Price, default_judge, find_preset, preset_name, presets
 from leaderboard.llm.wire import Dialect
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "count_tokens",
     "default_judge",
     "find_preset",
+    "preset_name",
     "presets",
     "same_host",
     "send",

@@ -4,7 +4,7 @@ import json
 import tempfile
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -43,29 +43,32 @@ def send_batch(
     on_notice: Callable[[str], None] | None = None,
     oversight: Oversight | None = None,
     dialect: wire.Dialect | None = None,
+    others: Collection[str] = (),
 ) -> Outcome:
     """Like `send`, but through batches. `price` is the full price: the discount is applied here.
 
     Cancelling only stops the waiting. Call again with the same `journal` folder and the requests that still lack a
-    reply, and it collects what was submitted. Only one caller at a time may use a journal.
+    reply, and it collects what was submitted. Only one caller at a time may use a journal. `others` are the keys
+    in it that another job will collect.
     """
     price = price and price.times(BATCH_DISCOUNT)
     delivery = Delivery(endpoint, requests, on_reply, price, budget, cancel, on_notice, oversight, dialect)
     book = Journal(journal)
     for entry in book.entries():
-        if delivery.unanswered.keys().isdisjoint(entry.keys):
+        if not any(key in delivery.unanswered or key in others for key in entry.keys):
             book.remove(entry)
     if requests:
-        with delivery.catching_ctrl_c(), closing(_Batches(delivery, book)) as batches:
+        with delivery.catching_ctrl_c(), closing(_Batches(delivery, book, others)) as batches:
             batches.run()
     return delivery.outcome()
 
 
 class _Batches:
-    def __init__(self, delivery: Delivery, journal: Journal) -> None:
+    def __init__(self, delivery: Delivery, journal: Journal, others: Collection[str]) -> None:
         from leaderboard.llm.batch_api import BatchAPI
 
         self.delivery, self.journal, self.api = delivery, journal, BatchAPI(delivery)
+        self.others = others
         self.running: dict[str, SubmittedBatch] = {}  # By batch id.
         self.reserved: dict[str, float] = {}  # By request key.
         self.queue: deque[Request] = deque()
@@ -98,6 +101,8 @@ class _Batches:
     def _resume(self) -> None:
         delivery = self.delivery
         for entry in self.journal.entries():
+            if delivery.unanswered.keys().isdisjoint(entry.keys):
+                continue
             if not entry.belongs_to(delivery.endpoint):
                 raise self._out_of_reach(entry, f"A batch for {entry.model} is waiting at {entry.host}.")
             delivery.dialect = entry.dialect
@@ -245,7 +250,12 @@ class _Batches:
                 self._handle(delivery.unanswered[key], fault)
             elif not delivery.stopped:
                 self._deliver(entry, request, delivery.turned_away(request, entry.dialect, fault))
-        self._forget(entry)
+        # While its entry stays, the batch can be read again for nothing.
+        delivery.secure()
+        if awaited := tuple(key for key in entry.keys if key in self.others):
+            self.journal.write(replace(entry, keys=awaited))
+        else:
+            self._forget(entry)
 
     def _fault_of(self, batch: "Batch", entry: SubmittedBatch) -> Fault:
         """Why the batch has no word on some of its requests."""
@@ -281,6 +291,7 @@ class _Batches:
             self._settle(request.key, reply.cost)
         if again:
             # After a crash the caller will pass this key again, and must not get the same reply twice.
+            self.delivery.secure()
             self.journal.mark_taken(entry, request.key)
             self.queue.append(self.delivery.unanswered[request.key])
 

@@ -84,3 +84,6 @@ class Oversight(Protocol):
         """Why no more calls should be made."""
 
     def most_in_flight(self) -> int: ...
+
+    def secure(self) -> None:
+        """Raises unless every reply that was handed over is stored."""

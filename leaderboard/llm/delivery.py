@@ -28,6 +28,7 @@ class Outcome:
     stopped: str | None  # The cause and the fix, if any request is unanswered.
     unanswered: int
     dialect: Dialect = field(default=Dialect(), compare=False)  # For the next calls to that server to start from.
+    halted: bool = field(default=False, compare=False)  # If not, the unanswered requests failed one by one.
 
 
 class Delivery:
@@ -90,6 +91,10 @@ class Delivery:
             self.stopped = self._oversight.objection()
         return not self.stopped
 
+    def secure(self) -> None:
+        if self._oversight:
+            self._oversight.secure()
+
     def within_oversight(self, in_flight: int) -> int:
         return min(in_flight, self._oversight.most_in_flight()) if self._oversight else in_flight
 
@@ -119,7 +124,12 @@ class Delivery:
         missing = len(self.unanswered)
         if not missing:
             return Outcome(None, 0, self.dialect)
-        return Outcome(self.stopped or f"{counted(missing)} got no reply. {self.given_up}", missing, self.dialect)
+        return Outcome(
+            self.stopped or f"{counted(missing)} got no reply. {self.given_up}",
+            missing,
+            self.dialect,
+            bool(self.stopped),
+        )
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:

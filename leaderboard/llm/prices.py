@@ -66,6 +66,11 @@ def find_preset(model: str) -> Preset | None:
     return next((preset for preset in presets() if name in (preset.model, *preset.aliases)), None)
 
 
+def preset_name(model: str) -> str:
+    """The preset's own name in place of an alias. Any other name stays as it is."""
+    return next((preset.model for preset in presets() if model in preset.aliases), model)
+
+
 def default_judge(today: date | None = None) -> Preset:
     """The paper's judge until it retires, then the next preset."""
     return next((preset for preset in presets() if not preset.retired(today)), presets()[-1])

@@ -12,7 +12,7 @@ from leaderboard.creation import metrics
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.prompts import Order, Question
 from leaderboard.creation.verdicts import READING_RULES, read_factuality, read_preference
-from leaderboard.llm import Finish, Reply, count_tokens
+from leaderboard.llm import Finish, Reply, count_tokens, preset_name
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Call, Entry, Results, RunInfo, Summary
 from leaderboard.tables import listed
@@ -153,5 +153,5 @@ def server_notes(info: RunInfo, records: Sequence[Record]) -> list[str]:
 
 
 def _served(info: RunInfo, records: Sequence[Record]) -> tuple[str, ...]:
-    names = tuple(sorted(served_names(records)))
-    return () if names == (info.protocol.judge,) else names
+    names = tuple(sorted({preset_name(name) for name in served_names(records)}))
+    return () if names == (preset_name(info.protocol.judge),) else names

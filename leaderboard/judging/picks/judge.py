@@ -8,7 +8,10 @@ from leaderboard.judging.picks.race import Race
 from leaderboard.store.picks import StoredPick, create_pick, read_pick, write_outcome
 
 _INTERRUPTED = "This pick was interrupted. Its replies so far are kept, and resuming pays only for the rest."
-_NO_VERDICT = "Most cases of a candidate have no readable verdict. Retry the failed calls, or choose another judge."
+NO_VERDICT = (
+    "Most cases of a candidate have no readable verdict. Retry the failed calls (--retry-failed), "
+    "or choose another judge."
+)
 
 
 def store_pick(plan: PickPlan) -> None:
@@ -31,7 +34,7 @@ def judge_pick(plan: PickPlan, controls: Controls, on_wave: Callable[[Race], Non
             keys = race.keys_up_to(race.wave_end)
             collected = calls.ask(keys)
             if not race.advance(collected.replies):
-                stopped = collected.stopped or (_INTERRUPTED if collected.pending else _NO_VERDICT)
+                stopped = collected.stopped or (_INTERRUPTED if collected.pending else NO_VERDICT)
             elif collected.reused < len(keys):
                 save(_INTERRUPTED)
                 on_wave(race)
