@@ -225,7 +225,7 @@ def test_the_cap_holds_across_simultaneous_jobs_and_restarts(open_desk, submit, 
     (record,) = (home / "spending").iterdir()
     assert json.loads(record.read_text())["usd"] == pytest.approx(spent)
     stopped = next(run for run in runs if not run.summary.complete)
-    assert "allowance for today is used up" in view(desk, run=stopped.id)
+    assert "allowance for today is used up" in view(desk, stopped.info.owner, run=stopped.id)
     desk, calls, owner = open_desk(judges="priced=0/100"), judge.calls, stopped.info.owner
     assert not ended(desk, scoring.resume(desk, owner, stopped.id, Payment())).summary.complete
     assert judge.calls == calls

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
 from leaderboard.store.store import Store
 from tests.paths import ANSWERS, ROOT
+from tests.standins.judge import error
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
 
@@ -63,3 +65,22 @@ def test_replies_that_a_crash_left_unmerged_count_and_a_torn_one_is_made_again(s
     (folder / "replies.jsonl").unlink()
     assert Store.current().get(first["run"]).summary.pending == 1
     assert (score().json["overall"], judge.calls) == (first["overall"], 49)
+
+
+def test_readers_that_look_together_all_see_what_a_crash_left(score, judge, home):
+    judge.fault = lambda *_: error(401)
+    folder = home / "runs" / score().json["run"]
+    unjudged = (folder / "summary.json").read_bytes()
+    judge.fault = None
+    score()
+    (folder / "summary.json").write_bytes(unjudged)
+    (folder / "replies.jsonl").rename(folder / "incoming" / "left.jsonl")
+    store = Store(home)
+
+    def look(number):
+        if number == 100:
+            store.keep_derived()
+        return store.get(folder.name).summary.pending
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(look, range(300))) == {0}

@@ -159,6 +159,8 @@ class Store:
         self.home = home
         self._locks = Locks(home)
         self._guard = threading.Lock()
+        # Held while a run's lock is taken for a moment, which another thread must not mistake for a job.
+        self._glancing = threading.Lock()
         self._known: dict[str, tuple[object, Run | str]] = {}
         self._derived: dict[str, tuple[object, Summary, Results]] = {}
         self._scan = Scan()
@@ -192,7 +194,8 @@ class Store:
         """Whether the rules have changed since its scores were stored, or its replies have, but for a job under way."""
         if run.summary.rules != RULES:
             return True
-        changed = run.summary.replies_bytes != merged_size(run.folder) or has_unmerged(run.folder)
+        # In this order, a merge in between shows in one of the two.
+        changed = has_unmerged(run.folder) or run.summary.replies_bytes != merged_size(run.folder)
         return changed and not self.busy(run.id)
 
     def _derived_again(self, run: Run) -> Run:
@@ -200,8 +203,10 @@ class Store:
         state, size = _state(run.folder), merged_size(run.folder)
         known = self._derived.get(run.id)
         if not known or known[0] != state:
-            cause = INTERRUPTED if has_unmerged(run.folder) else run.summary.stopped or _MISSING
+            cause = INTERRUPTED if has_unmerged(run.folder) else run.summary.stopped
             summary, results = derive(run.info, run.entries(), read_replies(run.folder), run.terms(), cause)
+            if cause != INTERRUPTED and summary.pending - summary.foreign > run.summary.pending:
+                summary = dataclasses.replace(summary, stopped=_MISSING)
             known = self._derived[run.id] = state, dataclasses.replace(summary, replies_bytes=size), results
         return Run(run.folder, run.info, known[1], known[2])
 
@@ -209,15 +214,20 @@ class Store:
         """Store the scores that had to be derived again, to spare the next process the work."""
         for run_id, (state, summary, results) in list(self._derived.items()):
             folder = self.folder(run_id)
-            with contextlib.suppress(Timeout, OSError), self.lock(run_id).acquire(blocking=False):
+            with self._glancing, contextlib.suppress(Timeout, OSError), self.lock(run_id).acquire(blocking=False):
                 if state == _state(folder):
                     merge(folder)
-                    self.keep_scores(run_id, dataclasses.replace(summary, replies_bytes=merged_size(folder)), results)
+                    self._write_scores(run_id, dataclasses.replace(summary, replies_bytes=merged_size(folder)), results)
+            self.changed()
 
     def keep_scores(self, run_id: str, summary: Summary, results: Results) -> None:
+        self._write_scores(run_id, summary, results)
+        self.changed()
+
+    def _write_scores(self, run_id: str, summary: Summary, results: Results) -> None:
         """The summary comes last, since it vouches for both."""
-        self.write(run_id, "results.json", results)
-        self.write(run_id, "summary.json", summary)
+        codec.write(self.folder(run_id) / "results.json", results)
+        codec.write(self.folder(run_id) / "summary.json", summary)
         self._derived.pop(run_id, None)
 
     def scan(self) -> Scan:
@@ -228,7 +238,9 @@ class Store:
             known = {}
             for run_id, stamp in self._stamps():
                 seen = self._known.get(run_id)
-                known[run_id] = seen if seen and seen[0] == stamp else (stamp, self._load(run_id))
+                # A job can die without touching the stamped files, so an unfinished run is always read again.
+                holds = seen and seen[0] == stamp and (isinstance(seen[1], str) or seen[1].summary.complete)
+                known[run_id] = seen if seen and holds else (stamp, self._load(run_id))
             if known != self._known:
                 loaded = [run for _, run in known.values()]
                 runs = sorted((r for r in loaded if isinstance(r, Run)), key=lambda r: r.info.created, reverse=True)
@@ -265,7 +277,8 @@ class Store:
         return self._locks.named(name)
 
     def busy(self, name: str) -> bool:
-        return self._locks.busy(name)
+        with self._glancing:
+            return self._locks.busy(name)
 
     def shelf(self, path: Path, lock: str, neighbours: Callable[[], Iterable[ReplyFolder]] = tuple) -> ReplyFolder:
         """A folder for a job's replies. It reuses those of its `neighbours`."""
