@@ -167,3 +167,9 @@ def test_another_job_on_the_same_shelf_leaves_a_waiting_batch(cli, judge, tmp_pa
 def test_one_rejected_request_does_not_hold_up_a_batch(score, judge):
     judge.fault = lambda number, body, headers: "Model 0:" in text_of(body) and error(400, "Invalid image data")
     assert score(ANSWERS, "--batch").json["calls"]["pending"] == 4
+
+
+def test_check_says_until_when_the_papers_board_can_be_joined(cli, judge, monkeypatch):
+    for retired in (False, True):
+        monkeypatch.setattr("leaderboard.llm.Preset.retired", lambda preset, now=retired: bool(now and preset.retires))
+        assert ("last chance" in cli("check", ANSWERS, *USUAL).out) != retired

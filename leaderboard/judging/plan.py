@@ -174,12 +174,20 @@ def judge_notes(protocol: Protocol, *, chosen: bool, paying: bool) -> Iterator[s
     paper, preset = llm.presets()[0], llm.find_preset(protocol.judge)
     if not chosen and protocol.judge != paper.model:
         yield f"The paper’s judge, {paper.model}, has retired, so the default judge is now {protocol.judge}."
-    if paying and preset and preset.retires:
+    if not paying:
+        return
+    sentences = []
+    if preset and preset.retires:
         verb = "retired" if preset.retired() else "retires"
-        yield f"{preset.model} {verb} on {preset.retires}. Answers are kept, so another judge can score them."
-    if paying and not paper.retired() and not protocol.is_sample:
-        how = "" if protocol.board == PAPER_BOARD else " These calls are for another board."
-        yield f"Scoring before {paper.retires} is the last chance to join the paper’s board.{how}"
+        sentences.append(
+            f"{preset.model} {verb} on {preset.retires}. Answers are kept, so another judge can score them."
+        )
+    if not (paper.retired() or protocol.is_sample):
+        sentences.append(f"Scoring before {paper.retires} is the last chance to join the paper’s board.")
+        if protocol.board != PAPER_BOARD:
+            sentences.append("These calls are for another board.")
+    if sentences:
+        yield " ".join(sentences)
 
 
 def _notes(plan: Plan) -> Iterator[str]:

@@ -194,7 +194,14 @@ window.Site = (() => {
   function showSortedColumn() {
     for (const header of all(".scroll th[aria-sort]")) {
       const box = header.closest(".scroll");
-      box.scrollLeft += Math.max(0, header.getBoundingClientRect().right - box.getBoundingClientRect().right);
+      const beyond = header.getBoundingClientRect().right - box.getBoundingClientRect().right;
+      if (beyond <= 0) continue;
+      box.scrollLeft += beyond;
+      // The end of a figure that peeks out from under the names would read as another figure.
+      const names = box.querySelector("tbody th.model")?.getBoundingClientRect().right;
+      const cells = [...box.querySelectorAll("tbody tr:first-child td")].map((cell) => cell.getBoundingClientRect());
+      const cut = cells.find((cell) => cell.left < names && cell.right > names);
+      if (cut && cut.right < header.getBoundingClientRect().right - 1) box.scrollLeft += cut.right - names;
     }
   }
 
