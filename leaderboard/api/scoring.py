@@ -14,7 +14,8 @@ from leaderboard.judging.judge import judge_run
 from leaderboard.judging.options import UNNAMED
 from leaderboard.judging.plan import plan_file
 from leaderboard.store.records import Listing, Weights
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.tables import Tabular
 
 

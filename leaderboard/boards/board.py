@@ -14,7 +14,8 @@ from leaderboard.creation.metrics import Metric
 from leaderboard.errors import InputError
 from leaderboard.store.fronts import BoardStates, Closure, board_states
 from leaderboard.store.protocol import PAPER, PAPER_BOARD, Protocol
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.tables import listed, quoted
 
 _UNFILTERED = Query()

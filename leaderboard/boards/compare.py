@@ -12,7 +12,7 @@ from leaderboard.creation.metrics import CaseResult, Metric
 from leaderboard.creation.modes import name_ending
 from leaderboard.errors import InputError
 from leaderboard.stats.intervals import Estimate, Interval, Z
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.tables import listed
 
 _RISK = 0.05

@@ -10,7 +10,7 @@ from leaderboard.creation.metrics import LIMITS, Metric, Score
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.published import BASELINE, PublishedModel, published_model, published_models
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 
 @dataclass(frozen=True)

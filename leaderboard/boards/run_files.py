@@ -8,7 +8,7 @@ from leaderboard.creation.metrics import UNANSWERED_VERDICT
 from leaderboard.creation.prompts import Order, Question
 from leaderboard.store.derive import Judgment, judgments
 from leaderboard.store.records import Entry
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.tables import csv_line
 
 

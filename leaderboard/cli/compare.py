@@ -14,7 +14,8 @@ from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.errors import GateNotMet, InputError, LeaderboardError
 from leaderboard.store.finding import find_run
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run’s name, its id or the start of its id.")]
 

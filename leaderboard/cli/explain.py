@@ -10,7 +10,8 @@ from leaderboard.cli.spending import agree, controlled, quote_words, usage_words
 from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.errors import InputError
 from leaderboard.store.finding import find_run
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 if TYPE_CHECKING:
     from leaderboard.analysis.explain.report import Passage

@@ -20,7 +20,8 @@ from leaderboard.judging.plan import Plan
 from leaderboard.judging.rejudge import rejudge_plan, together_by_owner, total_cost
 from leaderboard.store.finding import find_run
 from leaderboard.store.fronts import BoardStanding, board_states, set_standing
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 def rejudge(

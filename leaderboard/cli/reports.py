@@ -11,7 +11,7 @@ from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric, Sc
 from leaderboard.creation.modes import InputMode, input_words
 from leaderboard.judging.plan import Plan
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 _WEAKEST_TASKS = 3
 

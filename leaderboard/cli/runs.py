@@ -15,7 +15,8 @@ from leaderboard.creation.cases import OVERALL
 from leaderboard.hosting.visibility import visibilities
 from leaderboard.store.finding import find_run
 from leaderboard.store.holdings import RUN, Holding, holdings
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 def runs(

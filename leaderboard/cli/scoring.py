@@ -17,7 +17,8 @@ from leaderboard.judging.options import UNNAMED, ScoreOptions
 from leaderboard.judging.plan import Plan, plan_file
 from leaderboard.judging.sample import score_sample
 from leaderboard.store.records import Listing, Weights
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 File = Annotated[Path, typer.Argument(help="The model’s answers: xlsx, TSV, CSV, JSON, JSONL or Parquet.")]
 WeightsOption = Annotated[Weights | None, typer.Option(help="For the board’s filter.")]

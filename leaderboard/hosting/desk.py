@@ -28,7 +28,8 @@ from leaderboard.store.fronts import board_states
 from leaderboard.store.labellings import LabellingInfo, Labellings
 from leaderboard.store.picks import PickInfo, stored_picks
 from leaderboard.store.protocol import RECORDED_JUDGE
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.tables import number
 
 _USED_UP = "The host’s allowance for today is used up. Enter your own key, or try after midnight UTC."

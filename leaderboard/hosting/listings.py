@@ -15,7 +15,8 @@ from leaderboard.store.copies import with_copies
 from leaderboard.store.names import checked_name, checked_url, looks
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.store.records import Weights
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 @dataclass(frozen=True)

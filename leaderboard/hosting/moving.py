@@ -17,7 +17,8 @@ from leaderboard.store.copies import lineage, mark_copy, with_copies
 from leaderboard.store.fronts import BoardStanding, board_states, set_standing
 from leaderboard.store.protocol import SAMPLE_BOARD, Protocol
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.store.writing import create
 
 

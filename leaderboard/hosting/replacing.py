@@ -6,7 +6,7 @@ from leaderboard.boards.board import boards
 from leaderboard.calls import Usage
 from leaderboard.hosting.desk import Desk
 from leaderboard.store.records import RunInfo, Summary
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 _JUDGED_WELL = Summary({}, calls=1, pending=0, unreadable=0, unanswered=0, tokens=None, usage=Usage())
 

@@ -19,7 +19,8 @@ from leaderboard.store.merging import check_inside, merge_holding, merge_records
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.store.writing import create, settle
 
 

@@ -20,7 +20,8 @@ from leaderboard.judging.judge import judge_runs
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Plan, make_plan
 from leaderboard.judging.submission import read_submission
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 @dataclass(frozen=True)

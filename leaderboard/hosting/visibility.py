@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from leaderboard.boards.board import Board
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 
 def visibilities(runs: Iterable[Run], boards: Mapping[str, Board], *, public: bool) -> dict[str, str]:

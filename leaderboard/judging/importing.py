@@ -22,7 +22,8 @@ from leaderboard.store import codec
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import PAPER, Protocol
 from leaderboard.store.records import Call, Entry, Listing, RunInfo, Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.store.writing import create, settle
 
 _REVERSED_NAME = re.compile(r"rev[\W_]?score", re.IGNORECASE)

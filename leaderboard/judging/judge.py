@@ -7,7 +7,8 @@ from leaderboard.calls import Controls, sitting
 from leaderboard.calls.watch import diagnosis, typical
 from leaderboard.judging.plan import Plan
 from leaderboard.llm import Finish
-from leaderboard.store.store import INTERRUPTED, Run
+from leaderboard.store.run import Run
+from leaderboard.store.store import INTERRUPTED
 from leaderboard.store.writing import create, settle
 
 

@@ -24,7 +24,8 @@ from leaderboard.store import codec
 from leaderboard.store.names import checked_name, checked_url
 from leaderboard.store.protocol import PAPER_BOARD, Protocol
 from leaderboard.store.records import Entry, Listing, RunInfo, Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.tables import Tabular
 
 

@@ -14,7 +14,8 @@ from leaderboard.errors import InputError, Remedy
 from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import Owner, Plan, make_plan, together
 from leaderboard.store.records import Listing, Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 def rejudge_plan(

@@ -11,7 +11,8 @@ from leaderboard.judging.options import ScoreOptions
 from leaderboard.judging.plan import plan_file
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.records import Listing
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 _MODELS = {"careful": "Careful (sample)", "hasty": "Hasty (sample)"}
 

@@ -30,7 +30,7 @@ from leaderboard.store.labellings import (
 )
 from leaderboard.store.names import checked_name
 from leaderboard.store.records import Listing
-from leaderboard.store.store import READABLE_TO_RANK
+from leaderboard.store.run import READABLE_TO_RANK
 from leaderboard.tables import csv_text
 
 _CODES = {choice: int(code) for code, choice in VOTES.items()}

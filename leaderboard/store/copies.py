@@ -10,7 +10,8 @@ from leaderboard.creation.table import TableKind
 from leaderboard.errors import LeaderboardError
 from leaderboard.store import codec
 from leaderboard.store.records import FORMAT
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 _FILE = "copy.json"
 

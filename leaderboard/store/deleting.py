@@ -15,7 +15,8 @@ from leaderboard.store.copies import made_by_move, twins
 from leaderboard.store.deleted import Tombstone, bury
 from leaderboard.store.holdings import Holding, locked, run_of
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 RATINGS = "ratings-*.json"
 

@@ -2,7 +2,8 @@
 
 from leaderboard.errors import InputError
 from leaderboard.store.fronts import board_states
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 
 def find_run(store: Store, wanted: str) -> Run:

@@ -18,7 +18,8 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.store.copies import with_copies
 from leaderboard.store.protocol import RECORDED_JUDGE
 from leaderboard.store.replies import read_replies
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 from leaderboard.tables import quoted
 
 ID = re.compile(r"[0-9a-f]{20}")

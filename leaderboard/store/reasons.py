@@ -14,8 +14,9 @@ from leaderboard.calls import Usage
 from leaderboard.files import digest
 from leaderboard.store import codec
 from leaderboard.store.records import FORMAT
+from leaderboard.store.run import Run
 from leaderboard.store.shelves import ReplyFolder
-from leaderboard.store.store import Run, Store
+from leaderboard.store.store import Store
 
 
 class Reason(StrEnum):

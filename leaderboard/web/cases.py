@@ -16,7 +16,7 @@ from leaderboard.creation.table import TableId, TableKind
 from leaderboard.store.derive import Judgment, judgments
 from leaderboard.store.reasons import Tag
 from leaderboard.store.records import Entry, Results
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web.links import Link
 
 _VERDICTS = {name.replace(" ", "_"): verdict for verdict, name in VERDICT_NAMES.items()}

@@ -3,7 +3,7 @@
 from leaderboard.analysis.explain.changes import reason_changes
 from leaderboard.boards.compare import compare, distinct_names, fittest_first, shared_cases
 from leaderboard.charts.compare import differences
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web import cases
 from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, number, render

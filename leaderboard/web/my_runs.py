@@ -3,7 +3,7 @@
 from leaderboard.hosting.labellings import results_of
 from leaderboard.hosting.picks import picks_of
 from leaderboard.store.labellings import Labellings
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web import rating
 from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render

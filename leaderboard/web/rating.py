@@ -14,7 +14,7 @@ from leaderboard.hosting.desk import Desk
 from leaderboard.hosting.policy import Refused, confirm
 from leaderboard.store.names import checked_name
 from leaderboard.store.records import Source
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web.attachments import attachment
 from leaderboard.web.feature import Feature
 from leaderboard.web.links import address

@@ -9,7 +9,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.hosting import scoring, terms
 from leaderboard.judging.plan import Plan
 from leaderboard.store.copies import with_copies
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web import cases, sharing
 from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render

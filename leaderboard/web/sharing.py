@@ -14,7 +14,7 @@ from leaderboard.creation.sources import HUB_DATASET
 from leaderboard.creation.table import TableKind
 from leaderboard.errors import InputError
 from leaderboard.hosting.desk import Desk
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web.attachments import attachment
 from leaderboard.web.feature import Feature
 from leaderboard.web.links import address

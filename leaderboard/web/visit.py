@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.hosting.desk import Desk
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.web.links import Link
 
 

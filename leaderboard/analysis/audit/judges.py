@@ -19,7 +19,7 @@ from leaderboard.stats.correlation import spearman
 from leaderboard.stats.intervals import Estimate, Z
 from leaderboard.store.protocol import PAPER_BOARD, Protocol
 from leaderboard.store.records import Entry
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 FEWEST_MODELS = 5
 

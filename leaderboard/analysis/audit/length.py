@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from leaderboard.creation.metrics import LIMITS, REWARD_PER_STEP, CaseResult, Metric
 from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat
-from leaderboard.store.store import READABLE_TO_RANK
+from leaderboard.store.run import READABLE_TO_RANK
 
 FEWEST_CASES = 50
 LEAST_OVERLAP = 0.10

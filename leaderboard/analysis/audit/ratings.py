@@ -8,7 +8,7 @@ from leaderboard.analysis.audit.agreement import Ratings
 from leaderboard.creation.metrics import VERDICT_NAMES
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 from leaderboard.tables import Column, PickedTable, csv_text, listed, number, quoted, read_table, whole_number
 
 MOST_RATERS = 50

@@ -12,7 +12,7 @@ from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.wording import cases_named
 from leaderboard.stats.intervals import Estimate
 from leaderboard.store.protocol import PAPER, RECORDED_JUDGE
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 
 @dataclass(frozen=True)

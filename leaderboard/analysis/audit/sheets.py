@@ -15,7 +15,8 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import digest
 from leaderboard.store import codec
 from leaderboard.store.records import FORMAT
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 CASES_A_TASK = 2
 MOST_SHEETS = 20

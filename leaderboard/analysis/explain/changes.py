@@ -11,7 +11,7 @@ from leaderboard.analysis.explain.wording import signed, with_interval
 from leaderboard.creation.metrics import LIMITS, REWARD_PER_STEP, CaseResult, Metric
 from leaderboard.stats.intervals import Interval, pooled_mean
 from leaderboard.store.reasons import Reason
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 
 @dataclass(frozen=True)

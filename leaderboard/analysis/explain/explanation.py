@@ -23,7 +23,7 @@ from leaderboard.creation.metrics import CaseResult
 from leaderboard.stats.intervals import Interval
 from leaderboard.store.derive import judgments
 from leaderboard.store.reasons import Tagging
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 _WORST_CASES = 8
 

@@ -11,7 +11,7 @@ from leaderboard.creation.metrics import CaseResult
 from leaderboard.errors import InputError
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.store.reasons import Reason, Tag, Tagging, stored_taggings
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 UNTAGGED = "untagged"
 UNREAD = "unread"

@@ -20,7 +20,8 @@ from leaderboard.store.derive import judgments
 from leaderboard.store.names import checked_name
 from leaderboard.store.protocol import SAMPLE_BOARD
 from leaderboard.store.reasons import Reason, Tag, TaggedCase, Tagging, judging_of, reason_shelf, write_tagging
-from leaderboard.store.store import Run, Store
+from leaderboard.store.run import Run
+from leaderboard.store.store import Store
 
 RECORDED_TAGGER = "recorded tags"
 _MOST_TAGS = 3

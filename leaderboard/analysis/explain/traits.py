@@ -13,7 +13,7 @@ from leaderboard.analysis.explain.points import Points, half_steps
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.stats.chance import FALSE_ALARMS, chance_of_so_low
 from leaderboard.store.records import Entry
-from leaderboard.store.store import Run
+from leaderboard.store.run import Run
 
 _LENGTH_RATIO = 1.5
 _LOW_VFS = 6

@@ -17,7 +17,7 @@ from leaderboard.stats.intervals import contributions
 from leaderboard.store.derive import case_result, judgments, server_notes
 from leaderboard.store.picks import PickInfo, PickOutcome
 from leaderboard.store.records import Entry
-from leaderboard.store.store import READABLE_TO_RANK
+from leaderboard.store.run import READABLE_TO_RANK
 
 
 def case_order(cases: Iterable[Case]) -> list[int]:
