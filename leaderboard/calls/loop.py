@@ -46,10 +46,9 @@ class Sitting:
         self._stock, self._writer = stock, stock.work.shelf.writer()
         self._watch = Watch(self.work, stock.replies, self._writer)
         self._sender = Sender(self.work, controls, self._on_reply, self._watch)
-        self._place = place_of(self.work.endpoint)
+        self._host, self._path = place_of(self.work.endpoint)
         self._progress = Progress(0, 0, 0, 0.0 if self.work.price else None, time.monotonic())
-        self._paying_for: Sequence[llm.Request] = ()
-        self._estimate: float | None = None
+        self._estimate: float | None = None  # None once there has been a warning about it.
         self._stopped: str | None = None
         # A wrong address or key must not cost a finished job its replies, so a first new one has to arrive.
         self._terms_kept = False
@@ -118,7 +117,7 @@ class Sitting:
         earlier, cost = total - len(requests), self._progress.cost
         all_calls = earlier + len(new) + len(waiting)
         self._progress = Progress(all_calls, earlier, earlier, cost, time.monotonic(), cost_before=cost or 0.0)
-        self._paying_for, self._estimate = [*new, *waiting], None
+        self._estimate = self._progress.cost_before + (estimated_cost(self.work, [*new, *waiting]) or 0.0)
         self.controls.on_progress(self._progress)
         return self._sender.send(new, waiting, submitted - in_batches)
 
@@ -130,7 +129,17 @@ class Sitting:
         again = not (cut or usable) and request.key not in self.replies and self._worth_a_second_try(reply)
         # Never before `since`, though the clock may have been set back.
         at = max(time.time(), self._stock.terms.since)
-        record = Record(request.key, 0, reply, not again, False, *self._place, at, work.options.sponsored, cut)
+        record = Record(
+            request.key,
+            0,
+            reply,
+            final=not again,
+            server=self._host,
+            path=self._path,
+            at=at,
+            sponsored=work.options.sponsored,
+            prompt_cut=cut,
+        )
         self._store(record)
         if not replayed:
             # A batch's second tries are a day and a bill away, so its first tries have to tell.
@@ -148,15 +157,13 @@ class Sitting:
         cost = None if before.cost is None else before.cost + (reply.cost or 0)
         self._progress = dataclasses.replace(before, done=before.done + done, failed=before.failed + failed, cost=cost)
         self.controls.on_progress(self._progress)
-        if self._paying_for and (projected := self._progress.projected):
-            if self._estimate is None:
-                self._estimate = before.cost_before + (estimated_cost(self.work, self._paying_for) or 0.0)
-            if projected > 2 * self._estimate:
-                self._paying_for = ()
-                self.controls.on_notice(
-                    f"Warning: these calls are heading for {dollars(projected)}, over twice the estimate of "
-                    f"{dollars(self._estimate)}. Stop now if that is too much: what is paid for is kept."
-                )
+        projected = self._progress.projected
+        if projected and self._estimate is not None and projected > 2 * self._estimate:
+            self.controls.on_notice(
+                f"Warning: these calls are heading for {dollars(projected)}, over twice the estimate of "
+                f"{dollars(self._estimate)}. Stop now if that is too much: what is paid for is kept."
+            )
+            self._estimate = None
 
 
 def collect(work: Work, controls: Controls) -> Collected:

@@ -69,7 +69,8 @@ class Quote:
             )
         if work.options.batch:
             worst = [llm.worst_case_in_batch(request, price, work.model) for request in self.pending]
-            rounds = _rounds(worst, [likely_cost(work, request) for request in self.pending], cap)
+            likely = [price.likely_cost(request.input_tokens, work.likely_reply_tokens) for request in self.pending]
+            rounds = _rounds(worst, likely, cap)
             if rounds > 1:
                 yield (
                     f"A batch cannot be stopped, so it holds only the calls whose worst case fits the limit. Expect "
@@ -97,10 +98,6 @@ def estimated_cost(work: Work, requests: Sequence[llm.Request]) -> float | None:
         return None
     price, reply_tokens = _price(work), work.likely_reply_tokens
     return math.fsum(price.likely_cost(request.input_tokens, reply_tokens) for request in requests) if price else 0.0
-
-
-def likely_cost(work: Work, request: llm.Request) -> float:
-    return estimated_cost(work, [request]) or 0.0
 
 
 def _price(work: Work) -> llm.Price | None:

@@ -57,7 +57,7 @@ class Stock:
         return _joined(own, self.borrowable(keys, terms))
 
     def waiting_here(self) -> set[str]:
-        return {key for batch in llm.Journal(self.work.shelf.journal).entries() for key in batch.keys}
+        return {key for batch in _batches(self.work.shelf) for key in batch.keys}
 
     def waiting_elsewhere(self, keys: Collection[str]) -> list[llm.SubmittedBatch]:
         """Other jobs' batches at this server, each with only those of `keys` that it would answer."""

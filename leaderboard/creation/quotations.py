@@ -28,7 +28,7 @@ _INTRODUCTION = re.compile(
 # Once the judge has had its say, so does any line that points to the next one, unless it announces a conclusion.
 _POINTER = re.compile(r"(?P<line>[^\n]*(?::|\b(?:following|follows|below)\.))\s*\n\W*$")
 _CONCLUDES = re.compile(r"verdict|scor|conclu|summar|final|decision|overall|therefore|revis|correct|reconsider")
-_GOES_ON = re.compile(r"\[\[[^\]]{0,60}\]\] [a-z]")
+_VERDICT_MID_SENTENCE = re.compile(r"\[\[[^\]]{0,60}\]\] [a-z]")
 _SENTENCE_START = re.compile(r"(?s:.*)(?:\n|[.!?;|]\W|/ ?10\W|[\"0-9], \")")
 _OPENING = re.compile(
     r"(?:^[\W\d]*|(?:,|\b(?:so|thus|therefore|hence|and)) (?=my|the|our))(?:(?:so|thus|therefore|hence),? )?"
@@ -88,7 +88,9 @@ class Attribution:
         for at in reversed(range(own[-1] + 1, len(claims))):
             lead_in = self._lead_in(claims[at].start)
             revises = voices[at] is Voice.PASSING and _SECOND_THOUGHTS.match(lead_in)
-            if revises and not (self._about_an_answer(claims[at]) or _GOES_ON.match(self._text, claims[at].start)):
+            if revises and not (
+                self._about_an_answer(claims[at]) or _VERDICT_MID_SENTENCE.match(self._text, claims[at].start)
+            ):
                 return at
             outranks = claims[at].full and not full and voices[at] in (Voice.PASSING, Voice.SET_OFF)
             if (revises or outranks) and claims[at].value != claims[own[-1]].value:

@@ -14,11 +14,12 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.llm import pacing, wire
 from leaderboard.llm.budget import Budget, cap_reached, worst_case_in_batch
 from leaderboard.llm.calls import Oversight, Reply, Request
-from leaderboard.llm.delivery import STRIKES, Delivery, Outcome, counted
+from leaderboard.llm.delivery import STRIKES, Delivery, Outcome
 from leaderboard.llm.endpoint import Endpoint
 from leaderboard.llm.faults import FINISHES, Fault, FaultError, FaultKind, diagnose, with_less_room
 from leaderboard.llm.journal import Journal, SubmittedBatch
 from leaderboard.llm.prices import Price
+from leaderboard.tables import counted
 
 if TYPE_CHECKING:
     from openai.types import Batch
@@ -191,7 +192,7 @@ class _Batches:
             if status in {404, 405} or (400 <= status < 500 and not self.api.find(entry)):
                 self._forget(entry)
             raise
-        self.delivery.notice(f"Submitted a batch of {counted(len(entry.keys))}. It may take up to 24 hours.")
+        self.delivery.notice(f"Submitted a batch of {counted(len(entry.keys), 'call')}. It may take up to 24 hours.")
 
     def _track(self, entry: SubmittedBatch, batch_id: str) -> None:
         self.running[batch_id] = replace(entry, batch_id=batch_id)
@@ -217,7 +218,7 @@ class _Batches:
                     raise self._out_of_reach(entry, f"{entry.host} does not show {batch_id} or its results.") from None
                 raise
         if total := sum(len(entry.keys) for entry in self.running.values()):
-            progress = f"Waiting for batches: {done:,} of {counted(total)} done."
+            progress = f"Waiting for batches: {done:,} of {counted(total, 'call')} done."
             self.delivery.notice(progress, once=progress)
         return len(self.running) < before
 

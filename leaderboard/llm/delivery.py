@@ -14,13 +14,10 @@ from leaderboard.llm.endpoint import Endpoint
 from leaderboard.llm.faults import FINISHES, Fault
 from leaderboard.llm.prices import Price
 from leaderboard.llm.wire import Dialect, turned_away
+from leaderboard.tables import counted
 
 TICK = 0.05  # Seconds between looks at the cancel event.
 STRIKES = 10  # Requests turned away in a row before the server is blamed, and not the requests.
-
-
-def counted(calls: int) -> str:
-    return "1 call" if calls == 1 else f"{calls:,} calls"
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ class Delivery:
         if not missing:
             return Outcome(None, 0, self.dialect)
         return Outcome(
-            self.stopped or f"{counted(missing)} got no reply. {self.given_up}",
+            self.stopped or f"{counted(missing, 'call')} got no reply. {self.given_up}",
             missing,
             self.dialect,
             bool(self.stopped),

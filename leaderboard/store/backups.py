@@ -18,8 +18,8 @@ from leaderboard.files import drafting
 from leaderboard.store import codec, days, deleted, fronts
 from leaderboard.store.copies import twins
 from leaderboard.store.deleting import RATINGS
-from leaderboard.store.holdings import ID, KINDS, Holding, holdings, plain_files, run_of, shelf_of
-from leaderboard.store.records import FORMAT
+from leaderboard.store.holdings import KINDS, Holding, holdings, plain_files, run_of, shelf_of
+from leaderboard.store.records import FORMAT, ID
 from leaderboard.store.store import Store
 from leaderboard.tables import quoted
 

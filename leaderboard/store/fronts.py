@@ -16,11 +16,9 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.store import codec
 from leaderboard.store.protocol import PAPER_BOARD, Protocol
 from leaderboard.store.records import FORMAT
-from leaderboard.store.store import Store
+from leaderboard.store.store import SPACE_RESCAN_SECONDS, Store
 
 FOLDER = "boards"
-# On a bucket every look at a file is a request.
-_SPACE_REREAD_SECONDS = 30
 
 
 class BoardStanding(StrEnum):
@@ -79,7 +77,7 @@ def board_states(store: Store) -> BoardStates:
     if time.monotonic() >= until:
         states = _read(store.home / FOLDER)
         if settings.on_space():
-            _remembered[store.home] = time.monotonic() + _SPACE_REREAD_SECONDS, states
+            _remembered[store.home] = time.monotonic() + SPACE_RESCAN_SECONDS, states
     return states
 
 

@@ -5,7 +5,6 @@ A new kind of stored thing needs a line in KINDS and nothing else.
 
 import contextlib
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,12 +16,12 @@ from filelock import Timeout
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.store.copies import with_copies
 from leaderboard.store.protocol import RECORDED_JUDGE
+from leaderboard.store.records import ID
 from leaderboard.store.replies import read_replies
 from leaderboard.store.run import Run
 from leaderboard.store.store import Store
 from leaderboard.tables import quoted
 
-ID = re.compile(r"[0-9a-f]{20}")
 _SHORTEST_START = 4
 
 

@@ -6,7 +6,6 @@ These classes are the stored format. A new field needs a default, and anything m
 import contextlib
 import dataclasses
 import functools
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,11 +21,10 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.llm import Price
 from leaderboard.stats.intervals import Estimate
 from leaderboard.store import codec
-from leaderboard.store.records import FORMAT, Listing
+from leaderboard.store.records import FORMAT, ID, Listing
 from leaderboard.store.shelves import ReplyFolder
 from leaderboard.store.store import Store
 
-_ID = re.compile(r"[0-9a-f]{20}")
 _INFO, _SUMMARY, _LABELS = "labelling.json", "summary.json", "labels.json"
 
 T = TypeVar("T")
@@ -164,7 +162,7 @@ class Labellings:
         self._root = store.home / "labellings"
 
     def exists(self, result: str) -> bool:
-        return bool(_ID.fullmatch(result)) and (self._root / result / _INFO).exists()
+        return bool(ID.fullmatch(result)) and (self._root / result / _INFO).exists()
 
     def get(self, result: str) -> Labelling:
         if not self.exists(result):

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,9 +14,7 @@ from leaderboard.stats.intervals import Estimate
 from leaderboard.stats.stopping import Look
 from leaderboard.store import codec
 from leaderboard.store.protocol import Protocol
-from leaderboard.store.records import FORMAT, Entry, Listing, RunInfo
-
-_ID = re.compile(r"[0-9a-f]{20}")
+from leaderboard.store.records import FORMAT, ID, Entry, Listing, RunInfo
 
 
 class DamagedPick(LeaderboardError):
@@ -97,7 +94,7 @@ def pick_folder(home: Path, pick_id: str) -> Path:
 
 def pick_exists(home: Path, pick_id: str) -> bool:
     """pick.json is written last, so a folder without it is a pick still being made."""
-    return bool(_ID.fullmatch(pick_id)) and (pick_folder(home, pick_id) / "pick.json").exists()
+    return bool(ID.fullmatch(pick_id)) and (pick_folder(home, pick_id) / "pick.json").exists()
 
 
 def stored_picks(home: Path) -> list[PickInfo]:

@@ -3,6 +3,7 @@
 Runs that users stored must open for ever: a new field needs a default, and anything more needs a new FORMAT.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +17,8 @@ from leaderboard.creation.prompts import Order, Question
 from leaderboard.store.protocol import Protocol
 
 FORMAT = 1
+# The name of the folder of a run, and of every other stored job.
+ID = re.compile(r"[0-9a-f]{20}")
 
 
 class Source(StrEnum):

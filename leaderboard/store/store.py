@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -20,16 +19,15 @@ from leaderboard.store import codec
 from leaderboard.store.derive import RULES, derive
 from leaderboard.store.locks import Locks
 from leaderboard.store.picks import pick_folder, stored_picks
-from leaderboard.store.records import Results, RunInfo, Source, Summary
+from leaderboard.store.records import ID, Results, RunInfo, Source, Summary
 from leaderboard.store.replies import has_unmerged, merge, merged_size, read_replies
 from leaderboard.store.run import Run
 from leaderboard.store.shelves import ReplyFolder
 
 INTERRUPTED = "This run was interrupted. Its replies so far are kept, and resuming pays only for the rest."
 _MISSING = "Some of this run’s replies are missing from disk. Resuming pays only for those."
-_ID = re.compile(r"[0-9a-f]{20}")
 # On a bucket every look at a file is a request, and no other process writes there.
-_SPACE_RESCAN_SECONDS = 30
+SPACE_RESCAN_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Store:
         return self.home / "runs" / run_id
 
     def exists(self, run_id: str) -> bool:
-        return bool(_ID.fullmatch(run_id)) and (self.folder(run_id) / "run.json").exists()
+        return bool(ID.fullmatch(run_id)) and (self.folder(run_id) / "run.json").exists()
 
     def get(self, run_id: str) -> Run:
         if not self.exists(run_id):
@@ -124,7 +122,7 @@ class Store:
         with self._guard:
             if time.monotonic() < self._fresh_until:
                 return self._scan
-            self._fresh_until = time.monotonic() + (_SPACE_RESCAN_SECONDS if settings.on_space() else 0)
+            self._fresh_until = time.monotonic() + (SPACE_RESCAN_SECONDS if settings.on_space() else 0)
             known = {}
             for run_id, stamp in self._stamps():
                 seen = self._known.get(run_id)
@@ -147,7 +145,7 @@ class Store:
         with contextlib.suppress(FileNotFoundError), os.scandir(self.home / "runs") as folders:
             for folder in folders:
                 # run.json is written last, so a folder without it is a run still being made.
-                if _ID.fullmatch(folder.name) and (info := _stamp(f"{folder.path}/run.json")):
+                if ID.fullmatch(folder.name) and (info := _stamp(f"{folder.path}/run.json")):
                     yield (
                         folder.name,
                         (info, _stamp(f"{folder.path}/summary.json"), _stamp(f"{folder.path}/replies.jsonl")),

@@ -44,6 +44,12 @@ def _bare(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
+def counted(count: float, noun: str) -> str:
+    """As in "1 call", "3,060 calls" or "1.5 points"."""
+    figure = f"{count:,}" if isinstance(count, int) else f"{count:,g}"
+    return f"{figure} {noun}" if count == 1 else f"{figure} {noun}s"
+
+
 def listed(values: Iterable[object], *, limit: int = 8, last: str = "and") -> str:
     """The values as in "2, 3 and 4", or past `limit` as in "2, 3 and 9 more"."""
     words = [str(value) for value in values]

@@ -1,5 +1,6 @@
 """How an explanation writes its names and figures."""
 
+from leaderboard import tables
 from leaderboard.analysis.explain.points import OTHER_TASKS
 from leaderboard.creation.cases import CATEGORY_NAMES
 from leaderboard.stats.intervals import Interval
@@ -22,7 +23,7 @@ def with_interval(value: float | None, interval: Interval | None, digits: int = 
 
 
 def counted(number: int, noun: str = "case") -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    return tables.counted(number, noun)
 
 
 def task_name(task: str) -> str:

@@ -9,7 +9,7 @@ from leaderboard.calls import Usage, dollars
 from leaderboard.stats.intervals import Estimate
 from leaderboard.stats.stopping import Look
 from leaderboard.store.picks import PickOutcome, StoredPick
-from leaderboard.tables import listed
+from leaderboard.tables import counted, listed
 
 CAUTION = (
     "Figures from a pick take no rank. The winner’s Reward is flattered by having won, so report that of its full run."
@@ -128,9 +128,9 @@ def _standing(candidates: Sequence[Candidate], within: float) -> str:
     if first.fate is Fate.STILL_IN:
         return "This is not settled: no case has been judged for every candidate yet."
     if first.fate is Fate.LEADS:
-        cases, rivals = _counted(first.cases, "case"), listed(those(Fate.STILL_IN))
+        cases, rivals = counted(first.cases, "case"), listed(those(Fate.STILL_IN))
         return f"{first.name} leads after {cases}, but this is not settled: {rivals} could be better."
-    place = f"within {_counted(within, 'point')} of the best" if within else "the best"
+    place = f"within {counted(within, 'point')} of the best" if within else "the best"
     words = f"{first.name} wins: with 95% confidence, it is {place} that full runs would find."
     if close := those(Fate.CLOSE):
         return f"{words} {listed(close)} could not be told apart from it."
@@ -139,7 +139,7 @@ def _standing(candidates: Sequence[Candidate], within: float) -> str:
 
 def _cost(outcome: PickOutcome) -> str:
     usage, full = outcome.usage, outcome.full_calls
-    took = f"It {'took' if outcome.settled else 'has taken'} {_counted(outcome.calls, 'call')}"
+    took = f"It {'took' if outcome.settled else 'has taken'} {counted(outcome.calls, 'call')}"
     if not outcome.calls:
         return f"{took}."
     words = f"{took}, {outcome.calls / full:.0%} of the {full:,} that full runs take"
@@ -149,7 +149,3 @@ def _cost(outcome: PickOutcome) -> str:
         full_cost = usage.cost / usage.replies * full
         return f"{words}: {dollars(usage.cost)} against about {dollars(full_cost)}."
     return f"{words}."
-
-
-def _counted(count: float, thing: str) -> str:
-    return f"{count:,g} {thing}" if count == 1 else f"{count:,g} {thing}s"
