@@ -2,13 +2,13 @@
 
 import hashlib
 import ssl
-from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leaderboard import settings
 from leaderboard.errors import LeaderboardError
+from leaderboard.steps import report_step
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi
@@ -55,12 +55,7 @@ def checksum(path: Path, algorithm: str) -> str:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
 
 
-def download(
-    url: str,
-    name: str,
-    expected: tuple[str, str] | None,
-    on_share: Callable[[float | None], object] = lambda share: None,
-) -> Path:
+def download(url: str, name: str, expected: tuple[str, str] | None) -> Path:
     """Fetch `url` into the cache once. `expected` is an algorithm and the file's checksum by it."""
     from filelock import FileLock
 
@@ -75,16 +70,15 @@ def download(
         if sound(target):
             return target
         part.touch()
-        for share in _complete(url, part):
-            on_share(share)
+        _complete(url, part)
         if not sound(part):
             part.unlink()
             raise DownloadError("its file does not have the known checksum")
         return part.replace(target)
 
 
-def _complete(url: str, part: Path) -> Iterator[float | None]:
-    """Add the rest to `part`, and yield the share that it holds. Each attempt that gets further earns another."""
+def _complete(url: str, part: Path) -> None:
+    """Add the rest to `part`. Each attempt that gets further earns another."""
     import httpx2
 
     while True:
@@ -99,7 +93,7 @@ def _complete(url: str, part: Path) -> Iterator[float | None]:
                     total = file.tell() + length
                     for chunk in response.iter_bytes():
                         file.write(chunk)
-                        yield file.tell() / total if length else None
+                        report_step("Downloading", file.tell() / total if length else None)
                 return
         except Exception as error:
             if part.stat().st_size <= start:

@@ -1,10 +1,9 @@
 """Options are declared once, as the fields of a dataclass. The command line and the Python API spread them out."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -33,7 +32,7 @@ def spread(
     `shown_as` adapts an option's parameter to a front end, or leaves it out.
     """
     own = inspect.signature(function).parameters.values()
-    groups = {one.name: one.annotation for one in own if dataclasses.is_dataclass(one.annotation)}
+    groups = {one.name: one.annotation for one in own if is_dataclass(one.annotation)}
     # Groups may share options, and each is then given the value.
     declared = {one.name: one for group in groups.values() for one in _options(group)}
     options = [shown for one in declared.values() if (shown := shown_as(one))]
@@ -57,7 +56,7 @@ def _options(group: Any) -> list[inspect.Parameter]:
     for parameter in inspect.signature(group).parameters.values():
         if option_of(parameter):
             found.append(parameter)
-        elif dataclasses.is_dataclass(parameter.annotation):
+        elif is_dataclass(parameter.annotation):
             found += _options(parameter.annotation)
     return found
 
@@ -67,6 +66,6 @@ def _filled(group: Any, keywords: dict[str, Any]) -> object:
     for name, parameter in inspect.signature(group).parameters.items():
         if option_of(parameter) and name in keywords:
             values[name] = keywords[name]
-        elif dataclasses.is_dataclass(parameter.annotation) and _options(parameter.annotation):
+        elif is_dataclass(parameter.annotation) and _options(parameter.annotation):
             values[name] = _filled(parameter.annotation, keywords)
     return group(**values)

@@ -34,9 +34,15 @@ def formatted(value: float | None, digits: int = 2, signed: bool = False) -> str
     return f"{rounded:{sign},.{digits}f}".replace("-", "−")
 
 
-def figure_words(value: float | None, interval: tuple[float, float] | None) -> str:
+def signed(value: float | None, digits: int = 1) -> str:
+    return formatted(value, digits, signed=True)
+
+
+def figure_words(
+    value: float | None, interval: tuple[float, float] | None, digits: int = 1, signed: bool = True
+) -> str:
     """As in "+4.2 (95% interval −0.3 to +8.7)"."""
-    figure, *ends = (formatted(one, 1, signed=True) for one in (value, *(interval or ())))
+    figure, *ends = (formatted(one, digits, signed) for one in (value, *(interval or ())))
     return f"{figure} (95% interval {' to '.join(ends)})" if ends else figure
 
 

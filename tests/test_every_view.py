@@ -8,7 +8,7 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from leaderboard.web.features import features
+from leaderboard.web.contents import VIEWS
 from tests.browser import npm_script
 
 # The parts whose values choose between templates or charts.
@@ -58,7 +58,7 @@ def views(showroom, http):
 
 def test_the_links_reach_every_view(views):
     reached = {parts(view["address"])["tab"] for view in views.values()}
-    assert reached >= {name for feature in features() for name in feature.views}
+    assert reached >= VIEWS.keys()
 
 
 def test_every_kind_of_link_opens_by_a_full_load(views, http):

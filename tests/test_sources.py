@@ -10,6 +10,7 @@ import pytest
 import leaderboard
 from leaderboard.creation.table import TableKind, load_table, sources
 from leaderboard.errors import InputError
+from leaderboard.steps import listening
 from tests.pages import Site, start_up
 from tests.standins.downloads import Downloads, refusing
 from tests.table_files import ROWS, b64, parquet, picture, row, tsv
@@ -80,9 +81,10 @@ def test_a_found_table_that_is_not_the_official_one_says_so(tmp_path):
 
 def test_the_table_is_downloaded_once_with_progress(server):
     server.files[ORIGIN], steps = CONTENT, []
-    table = load_table(on_progress=lambda *step: steps.append(step))
+    with listening(lambda *step: steps.append(step)):
+        table = load_table()
     assert (table.id.kind, table.warnings) == (TableKind.OFFICIAL, ())
-    assert ("Downloading the table", 1.0) in steps
+    assert ("Downloading", 1.0) in steps
     assert (load_table(), starts(server)) == (table, [0])
 
 
@@ -116,8 +118,8 @@ def test_a_download_is_continued_after_ctrl_c(server, received):
             raise KeyboardInterrupt
 
     server.files[ORIGIN], server.cuts = CONTENT, [received]
-    with pytest.raises(KeyboardInterrupt):
-        load_table(on_progress=interrupt)
+    with pytest.raises(KeyboardInterrupt), listening(interrupt):
+        load_table()
     assert load_table().id.kind is TableKind.OFFICIAL
     assert starts(server) == [0, received]
 

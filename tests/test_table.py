@@ -12,6 +12,7 @@ from PIL import Image
 from benchmarks.synthetic import write_table
 from leaderboard.creation.table import TableKind, images, load_table, reading, sources
 from leaderboard.errors import InputError
+from leaderboard.steps import listening
 from tests.paths import REAL, needs_real
 from tests.table_files import BLUE, GREEN, RED, ROWS, b64, jsonl, parquet, picture, row, tsv, xlsx
 
@@ -53,7 +54,8 @@ def test_a_row_becomes_a_case(load):
 
 def test_a_table_of_full_size(tmp_path):
     shares = []
-    table = load_table(write_table(tmp_path / "full.tsv"), on_progress=lambda step, share: shares.append(share))
+    with listening(lambda step, share: shares.append(share)):
+        table = load_table(write_table(tmp_path / "full.tsv"))
     assert Counter(case.category for case in table.cases) == {"LW": 120, "CFW": 270, "PFW": 285, "CMU": 90}
     assert len({name for case in table.cases for name in case.images}) == 1001
     assert {len(case.images) for case in table.cases} == set(range(1, 10))

@@ -1,8 +1,7 @@
 """Reading the boards, as rows or as pandas DataFrames, in which unknown figures are NaN."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +10,8 @@ from leaderboard.boards.correlate import CORRELATION_COLUMNS, CORRELATION_FIGURE
 from leaderboard.boards.exports import flat_columns, flat_row
 from leaderboard.boards.finding import RunName, find_run
 from leaderboard.boards.paper import pick_paper_table
-from leaderboard.boards.query import ALL
 from leaderboard.boards.run_files import outcomes
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import ALL, OVERALL
 from leaderboard.creation.metrics import Metric, Score
 from leaderboard.creation.protocol import PAPER, PAPER_BOARD
 from leaderboard.errors import InputError
@@ -86,7 +84,7 @@ def board_frame(
     """A row for each model and category, "overall" first, ranked within each. `category` may be one, or a task."""
     chosen = pick(stored_boards(open_store()), board)
     asked = query_from(category, sort, chosen, reference=reference, models=models)
-    queries = [dataclasses.replace(asked, category=name) for name in chosen.columns(asked)]
+    queries = [replace(asked, category=name) for name in chosen.columns(asked)]
     lines = [flat_row(chosen, query, row) for query in queries for row in chosen.rows(query)]
     return _frame(lines, flat_columns(chosen, queries[0])).astype(_BOARD_TYPES)
 

@@ -1,6 +1,6 @@
 """CREBench's pairs, and models measured on them."""
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,4 +83,4 @@ def label(
     if save_labels and result.summary.complete:
         save_label_files(result, Path(save_labels).expanduser())
     report = report_of(result, for_owner=True)
-    return dataclasses.replace(report, warnings=(*report.warnings, *plan.findings))
+    return replace(report, warnings=(*report.warnings, *plan.findings))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from leaderboard.boards.board import control_for, stored_boards
+from leaderboard.boards.board import stored_control
 from leaderboard.boards.compare import Comparison
 from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.boards.finding import RunName, find_run
@@ -34,7 +34,7 @@ def compare(first: RunName, second: RunName) -> Comparison:
     """The first run's scores minus the second's. Each is a run's result, its name, its id or the start of its id."""
     store = open_store()
     run = find_run(store, first)
-    return compare_runs(run, find_run(store, second), control_for(stored_boards(store), run))
+    return compare_runs(run, find_run(store, second), stored_control(store, run))
 
 
 def report(*runs: RunName | Iterable[RunName], output: str | Path | None = None) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def explain(run: RunName, *, calls: CallOptions, reasons: bool = False, model: s
     store = open_store()
     found = find_run(store, run)
     tagger = model or usual_tagger(found)
-    control = control_for(stored_boards(store), found)
+    control = stored_control(store, found)
     if not reasons or tagger == RECORDED_TAGGER:
         return explain_run(found, control, stored_tagging(found, model))
     return explain_run(found, control, TaggingPlan.of(store, found, tagger, calls.for_judge()).run().summary)

@@ -1,8 +1,7 @@
 """Scoring answers, and picking the best of several. Wherever these take answers, they take a function too."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +81,7 @@ def pick(*files: Any, options: ScoreOptions, within: float = WITHIN, batch_size:
     checked_within(within)
     tables, options, notes = _as_tables(named, options, batch_size)
     result = pick_result(plan_pick(open_store(), tables, options, within).run())
-    return dataclasses.replace(result, warnings=(*result.warnings, *notes))
+    return replace(result, warnings=(*result.warnings, *notes))
 
 
 def _named(given: Sequence[Any]) -> dict[str, AnswerSource]:
@@ -107,8 +106,8 @@ def _as_tables(
     if not functions:
         return tables, options, []
     # What would refuse the answers is found before the model works for them.
-    dataclasses.replace(options.calls.payer.server, model="judge").check()
+    replace(options.calls.payer.server, model="judge").check()
     cases = table_to_judge(open_store(), options.dataset, options.baseline, full_size=True).cases
     rows, notes = ask_functions(functions, first_of_each_task(cases, options.per_task or len(cases)), batch_size)
     # A model in training may well say one thing to all, and no column can have been mistaken.
-    return {**tables, **rows}, dataclasses.replace(options, allow_identical=True), notes
+    return {**tables, **rows}, replace(options, allow_identical=True), notes

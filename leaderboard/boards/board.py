@@ -1,14 +1,13 @@
 """Boards: the runs of one protocol, and the rows that a view of them shows."""
 
-import dataclasses
 import difflib
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from leaderboard import settings
-from leaderboard.boards.query import ALL, Query, Sort
+from leaderboard.boards.query import Query, Sort
 from leaderboard.boards.rows import (
     REFERENCE,
     Row,
@@ -21,7 +20,7 @@ from leaderboard.boards.rows import (
 )
 from leaderboard.boards.states import BoardStates, Closure, board_states
 from leaderboard.creation.audit.length import LengthControl
-from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL, in_order
+from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OVERALL, in_order
 from leaderboard.creation.metrics import Metric
 from leaderboard.creation.protocol import PAPER, PAPER_BOARD, Protocol
 from leaderboard.creation.runs.run import OTHER_JUDGE, Run
@@ -118,17 +117,17 @@ class Board:
         if key not in self._rankings:
             rows = [run_row(run, self.control.reward(run, query.scope), tasks=query.is_task) for run in self.runs]
             others = self.judged_by_another
-            rows = [dataclasses.replace(row, unranked=OTHER_JUDGE) if row.id in others else row for row in rows]
+            rows = [replace(row, unranked=OTHER_JUDGE) if row.id in others else row for row in rows]
             if query.is_task:
                 rows = [row for row in rows if query.scope in row.scores]
             elif self.id == PAPER_BOARD:
                 rows += published_rows()
             elif self.shows_published(query):
-                rows += [dataclasses.replace(row, unranked=REFERENCE) for row in published_rows()]
+                rows += [replace(row, unranked=REFERENCE) for row in published_rows()]
             if query.scope != OVERALL:
                 # The paper gives a length only for all cases together.
                 tokens = {run.id: run.tokens(query.scope) for run in self.runs}
-                rows = [dataclasses.replace(row, tokens=tokens.get(row.id)) for row in rows]
+                rows = [replace(row, tokens=tokens.get(row.id)) for row in rows]
             self._rankings[key] = ranked(rows, query.scope, query.metric)
         return self._rankings[key]
 
@@ -228,7 +227,7 @@ def query_from(
         raise InputError("Metrics are chosen for the table of all categories. Pass “all” as the category.")
     if query.metric not in shown:
         raise InputError(f"The table cannot be sorted by {sort} without showing it. Add it to the metrics.")
-    return dataclasses.replace(query, ticked=tuple(found for name in models for found in _ids(board, query, name)))
+    return replace(query, ticked=tuple(found for name in models for found in _ids(board, query, name)))
 
 
 def _category(board: Board, wanted: str) -> str:
@@ -263,3 +262,7 @@ def _meant(wanted: str, names: Sequence[str]) -> list[str]:
 def _nearest(wanted: str, names: Iterable[str]) -> str:
     known = {name_key(name): name for name in names}
     return listed((known[key] for key in difflib.get_close_matches(name_key(wanted[:200]), known, cutoff=0)), last="or")
+
+
+def stored_control(store: Store, run: Run) -> LengthControl:
+    return control_for(stored_boards(store), run)

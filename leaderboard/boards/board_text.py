@@ -1,14 +1,13 @@
 """A view of a board as a table to read, with a caption that says all that it rests on."""
 
 from leaderboard.boards.board import Board
-from leaderboard.boards.query import ALL, SORT_NAMES, Query, Sort, narrowing_words, order_words, short_name
+from leaderboard.boards.query import SORT_NAMES, Query, Sort, narrowing_words, order_words, short_name
 from leaderboard.boards.rows import NOT_COMPARABLE, Row
-from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL, Category
+from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OVERALL, Category
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.creation.runs.records import Source
-from leaderboard.stats.intervals import Estimate
 from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell
 from leaderboard.text import formatted
 
@@ -53,10 +52,6 @@ def board_table(board: Board, query: Query) -> TextTable:
     rows = {row.id: cells(row) for row in board.rows(query)}
     best = "Bold marks the highest figure among the ranked rows shown, which need not be a clear lead."
     return TextTable(headings, rows, _caption(board, query), narrowing_words(query), best)
-
-
-def figure_text(figure: Estimate) -> str:
-    return "" if figure.value is None else figure_cell(figure).words
 
 
 def provenance(board: Board, query: Query) -> str:

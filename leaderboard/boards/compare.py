@@ -13,7 +13,7 @@ from leaderboard.creation.metrics import CaseResult, Metric
 from leaderboard.creation.runs.run import Run, distinct_names
 from leaderboard.errors import InputError
 from leaderboard.stats.intervals import Estimate, Interval, Z, as_json
-from leaderboard.text import formatted, listed
+from leaderboard.text import listed, signed
 
 _RISK = 0.05
 
@@ -24,9 +24,6 @@ class Difference(metrics.Figures):
 
     ahead: str | None = None
     controlled_reward: Estimate = Estimate()
-
-    def as_json(self) -> dict[str, object]:
-        return super().as_json() | as_json(controlled_reward=self.controlled_reward) | {"ahead": self.ahead}
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,9 @@ class Comparison:
         gap = self.overall.reward
         if gap.value is None or gap.interval is None:
             return "These runs share too few judged cases to compare."
-        low, high = (formatted(end, signed=True) for end in gap.interval)
+        value, low, high = (signed(one, 2) for one in (gap.value, *gap.interval))
         size = (
-            f"{self.first} minus {self.second} is {formatted(gap.value, signed=True)} Reward points "
+            f"{self.first} minus {self.second} is {value} Reward points "
             f"(95% interval {low} to {high}) over {self.cases} shared cases."
         )
         if not self.same_judge:
@@ -90,13 +87,7 @@ class Comparison:
         return f" Of the {len(self.categories)} categories, {found}."
 
     def as_json(self) -> dict[str, object]:
-        return vars(self) | {
-            "overall": self.overall.as_json(),
-            "categories": {name: gap.as_json() for name, gap in self.categories.items()},
-            "tasks": {name: gap.as_json() for name, gap in self.tasks.items()},
-            "worse": self.worse,
-            "sentence": self.sentence,
-        }
+        return as_json(**vars(self), worse=self.worse, sentence=self.sentence)
 
 
 def compare(first: Run, second: Run, control: LengthControl) -> Comparison:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from leaderboard.boards.board import Board
 from leaderboard.boards.board_text import provenance
-from leaderboard.boards.query import ALL, SORT_NAMES, Query, Sort, narrowing_words, scope_words, short_name
+from leaderboard.boards.query import SORT_NAMES, Query, Sort, narrowing_words, scope_words, short_name
 from leaderboard.boards.rows import Row
+from leaderboard.creation.cases import ALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.modes import InputMode
 from leaderboard.errors import InputError
@@ -17,7 +18,7 @@ from leaderboard.stats import grouped
 from leaderboard.stats.correlation import r_squared, spearman
 from leaderboard.stats.intervals import Estimate, as_json
 from leaderboard.tables import Column, PickedTable, csv_text, number, read_table
-from leaderboard.tables.text_table import Heading, TextCell, TextTable, json_text
+from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell, json_text
 from leaderboard.text import listed, name_key, quoted
 
 MOST_BENCHMARKS = 60
@@ -98,10 +99,8 @@ class Correlation:
         return as_json(**{name: value for name, value in vars(self).items() if name != "figure"})
 
     def cells(self) -> list[TextCell]:
-        ends = "[{:.2f}, {:.2f}]".format(*self.spearman.interval) if self.spearman.interval else ""
-        rho, share = ("-" if value is None else f"{value:.2f}" for value in (self.spearman.value, self.r_squared))
-        names = TextCell(self.benchmark), TextCell(self.figure)
-        return [*names, TextCell(rho, ends), TextCell(share), TextCell(str(self.models))]
+        figures = figure_cell(self.spearman, 2, 2), figure_cell(Estimate(self.r_squared))
+        return [TextCell(self.benchmark), TextCell(self.figure), *figures, TextCell(str(self.models))]
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import Any
 from leaderboard.boards.board import Board
 from leaderboard.boards.board_text import board_table
 from leaderboard.boards.latex import latex
-from leaderboard.boards.query import ALL, Query
+from leaderboard.boards.query import Query
 from leaderboard.boards.rows import Row
-from leaderboard.creation.metrics import Metric, Score
+from leaderboard.creation.cases import ALL
+from leaderboard.creation.metrics import Metric
 from leaderboard.creation.protocol import PAPER
 from leaderboard.creation.runs.records import Source
 from leaderboard.stats.intervals import as_json
@@ -37,27 +38,21 @@ def _json_head(board: Board, query: Query) -> dict[str, object]:
 
 
 def _json_row(row: Row, query: Query) -> dict[str, object]:
-    score = row.score(query.scope)
     line: dict[str, object] = {
         "model": row.model,
         "source": row.source.value,
         "rank": row.rank,
         "rank_range": row.rank_range and list(row.rank_range),
-        **_json_score(score),
-        **as_json(controlled_reward=row.controlled),
+        **as_json(**vars(row.score(query.scope)), controlled_reward=row.controlled),
         **_facts(row),
         "cautions": row.cautions(query.scope),
         "served": list(row.served),
         "repeats": row.repeats and row.repeats.name,
-        "paper": row.repeats and _json_score(row.paper_score(query.scope)),
+        "paper": row.repeats and as_json(**vars(row.paper_score(query.scope))),
     }
     if query.category == ALL:
-        line["categories"] = {name: _json_score(row.score(name)) for name in query.categories}
+        line["categories"] = {name: as_json(**vars(row.score(name))) for name in query.categories}
     return line
-
-
-def _json_score(score: Score) -> dict[str, object]:
-    return score.as_json() | {"cases": score.cases}
 
 
 def _facts(row: Row) -> dict[str, object]:

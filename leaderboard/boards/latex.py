@@ -1,9 +1,9 @@
 """A table in LaTeX. It is plain ASCII and needs only booktabs, so that any engine compiles it whatever the names."""
 
-import dataclasses
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from leaderboard.tables.pieces import Contender, Pieces
@@ -57,7 +57,7 @@ _DOCUMENT = r"""\documentclass{article}
 def latex(table: TextTable) -> Pieces:
     caption = escape(f"{table.caption} {table.best}".strip()) + table.narrowing
     body = _float(table, r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{caption}}}")
-    return dataclasses.replace(body, head=NEEDS + body.head)
+    return replace(body, head=NEEDS + body.head)
 
 
 def with_notes(table: TextTable, label: str, notes: Iterable[str]) -> str:

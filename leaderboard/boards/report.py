@@ -21,7 +21,7 @@ from leaderboard.jobs import dollars
 from leaderboard.settings import VERSION
 from leaderboard.stats.intervals import as_json
 from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell
-from leaderboard.text import counted, figure_words, listed
+from leaderboard.text import counted, figure_words, listed, signed
 
 MOST_RUNS = 50
 
@@ -118,7 +118,7 @@ class Report:
     def _judges(self) -> Finding:
         found = self.panel.sentences or ["This is not known yet: no second judge has scored two of these models."]
         if len(self.runs) == 1:
-            rewards = (f"{of[self.panel.models[0]]:+.1f} by {judge}" for judge, of in self.panel.rewards.items())
+            rewards = (f"{signed(of[self.panel.models[0]])} by {judge}" for judge, of in self.panel.rewards.items())
             found = [f"Its Reward is {listed(rewards)}." if self.panel.means else "No second judge has scored it yet."]
         others = sorted(list(self.panel.runs.values())[1:], key=len, reverse=True)
         offered = [one.model for one in llm.presets() if not one.retired() and one.model != self.protocol.judge]

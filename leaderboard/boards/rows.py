@@ -1,9 +1,8 @@
 """A board's rows: where they come from, and how they are ranked, filtered and sorted."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from leaderboard.boards.query import Query, Sort
@@ -162,10 +161,7 @@ def ranked(rows: Sequence[Row], scope: str, metric: Metric) -> list[Row]:
     if metric is Metric.REWARD and BASELINE in spans:
         spans[BASELINE] = (0, 0)
     places = ranks({name: (value, spans[name]) for name, value in values.items()})
-    return [
-        dataclasses.replace(row, rank=place[0], rank_range=place[1]) if (place := places.get(row.id)) else row
-        for row in rows
-    ]
+    return [replace(row, rank=place[0], rank_range=place[1]) if (place := places.get(row.id)) else row for row in rows]
 
 
 def filter_rows(rows: Sequence[Row], query: Query) -> list[Row]:

@@ -13,7 +13,7 @@ from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric
 from leaderboard.creation.modes import name_ending
 from leaderboard.stats.intervals import Estimate
-from leaderboard.text import formatted
+from leaderboard.text import figure_words
 
 _ROW_HEIGHT = 28
 _LONGEST_LABEL = 26
@@ -165,8 +165,7 @@ def _hover(row: Row, category: str, metric: Metric) -> str:
 
 
 def estimate_words(one: Estimate) -> str:
-    ends = " to ".join(map(formatted, one.interval or ()))
-    return formatted(one.value) + (f" (95% interval {ends})" if ends else "")
+    return figure_words(one.value, one.interval, 2, signed=False)
 
 
 def _bars(rows: Sequence[Row], name: str, colour: str, lengths: Sequence[float | None], hover: Sequence[str]) -> Spec:

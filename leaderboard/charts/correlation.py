@@ -2,6 +2,7 @@
 
 from leaderboard.boards.correlate import Correlation, Correlations
 from leaderboard.charts import style
+from leaderboard.stats import grouped
 from leaderboard.text import formatted
 
 _ROW_HEIGHT = 58
@@ -10,9 +11,7 @@ _TOP = 44
 
 def correlation_heatmap(correlations: Correlations) -> style.Spec:
     """A row for each benchmark, coloured by Spearman's correlation."""
-    lines: dict[str, list[Correlation]] = {}
-    for cell in correlations.cells:
-        lines.setdefault(cell.benchmark, []).append(cell)
+    lines = grouped((cell.benchmark, cell) for cell in correlations.cells)
     trace = style.heatmap(
         [cell.figure for cell in next(iter(lines.values()))],
         [[cell.spearman.value for cell in line] for line in lines.values()],

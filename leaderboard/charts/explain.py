@@ -5,9 +5,9 @@ from itertools import cycle
 
 from leaderboard.charts import style
 from leaderboard.charts.style import Spec, label
-from leaderboard.creation.cases import OTHER, Category, in_order
+from leaderboard.creation.cases import OTHER, Category, category_name, in_order, task_name
 from leaderboard.creation.explain.points import CategoryPoints, TaskPoints
-from leaderboard.creation.explain.wording import category_name, counted, signed, task_name, with_interval
+from leaderboard.text import counted, figure_words, signed
 
 _LONGEST_LABEL = 34
 
@@ -42,8 +42,8 @@ def _bars(
     places = list(range(len(rows)))
     trace = style.bars([row.points for row in rows], places, colours, customdata=links, hoverinfo="text")
     trace["hovertext"] = [
-        f"{title}<br>{signed(row.points, 2)} points from {counted(row.cases)}"
-        f"<br>Reward {with_interval(row.reward, row.reward_ci)}"
+        f"{title}<br>{signed(row.points, 2)} points from {counted(row.cases, 'case')}"
+        f"<br>Reward {figure_words(row.reward, row.reward_ci)}"
         for title, row in zip(titles, rows, strict=True)
     ]
     xaxis = {"title": {"text": "Share of Reward"}, "side": "top", "zerolinecolor": style.GREY}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from leaderboard.charts import style
 from leaderboard.stats.stopping import Look
+from leaderboard.text import signed
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, "#D55E00", style.GREY)
 _DASHES = ("solid", "dot", "dashdot")
@@ -70,5 +71,5 @@ def _line(looks: Sequence[Look], number: int, name: str, colour: str, dash: str)
 
 def _words(look: Look, number: int) -> str:
     gap = look.gaps[number]
-    where = "leads" if number == look.leader else f"{gap.value:+.1f} ({gap.low:.1f} to {gap.high:.1f})"
+    where = "leads" if number == look.leader else f"{signed(gap.value)} ({signed(gap.low)} to {signed(gap.high)})"
     return f"{where} after {look.cases} cases" + ("" if number in look.still_in else ", dropped")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from leaderboard.boards.board import Board
-from leaderboard.boards.query import ALL, Query, Sort, narrowing_words, scope_words
+from leaderboard.boards.query import Query, Sort, narrowing_words, scope_words
 from leaderboard.boards.rows import Row, published_rows
 from leaderboard.charts import board as charts
 from leaderboard.charts.style import Spec
-from leaderboard.creation.cases import CATEGORY_NAMES, OVERALL
+from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.stats.correlation import spearman

@@ -12,6 +12,7 @@ from leaderboard.options import Option
 from leaderboard.service import reviewing
 from leaderboard.service.home import open_store
 from leaderboard.stats.intervals import Estimate
+from leaderboard.tables.text_table import figure_cell
 
 _HEADER = ["", "MAE, both orders", "Consistency (%)", "MAE, one order", "Consistency (%)", "Cases"]
 
@@ -86,7 +87,4 @@ def _row(name: str, dual: Agreement, single: Agreement) -> list[str]:
 
 
 def _text(figure: Estimate, digits: int = 2) -> str:
-    if figure.value is None:
-        return "-"
-    value, *ends = (f"{value:z.{digits}f}" for value in (figure.value, *(figure.interval or ())))
-    return f"{value} [{', '.join(ends)}]" if ends else value
+    return figure_cell(figure, digits, digits).words

@@ -1,22 +1,22 @@
 """The commands that pick the best of several files of answers, and compare two runs."""
 
-import dataclasses
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leaderboard.boards.board import control_for, stored_boards
-from leaderboard.boards.board_text import figure_text
+from leaderboard.boards.board import stored_control
 from leaderboard.boards.compare import Comparison, Difference
 from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.boards.finding import find_run
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out
-from leaderboard.cli.terminal import Meter, note, print_json, print_lines, print_table, say
+from leaderboard.cli.terminal import note, print_json, print_lines, print_table, progress_bar, say
 from leaderboard.creation.explain.reasons import reason_changes
+from leaderboard.creation.explain.report import changes_table
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.picks.plan import NO_VERDICT, WITHIN, PickPlan, named_files, plan_pick, plan_winner
 from leaderboard.creation.picks.report import CAUTION, PickResult, pick_result
@@ -28,6 +28,7 @@ from leaderboard.jobs import CallOptions, dollars
 from leaderboard.llm import Price
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
+from leaderboard.tables.text_table import figure_cell
 
 _TASKS_SHOWN = 10
 
@@ -43,8 +44,8 @@ def pick(
     as_json: options.Json = False,
 ) -> None:
     """Find the best of several checkpoints, for a fraction of the cost of full runs. The same command resumes."""
-    with Meter() as meter:
-        plan = plan_pick(open_store(), files, given.for_judge(), within, on_progress=meter.step)
+    with progress_bar():
+        plan = plan_pick(open_store(), files, given.for_judge(), within)
     stored = carry_out(plan, yes)
     result = pick_result(stored)
     if as_json:
@@ -63,7 +64,7 @@ def pick(
 
 def _print_result(result: PickResult) -> None:
     rows = [
-        [one.name, one.fate.value, str(one.cases), figure_text(one.reward) or "-", figure_text(one.gap) or "-"]
+        [one.name, one.fate.value, str(one.cases), figure_cell(one.reward).words, figure_cell(one.gap).words]
         for one in result.candidates
     ]
     print(f"{result.sentence}\n{result.protocol}\n")
@@ -74,7 +75,7 @@ def _print_result(result: PickResult) -> None:
 
 
 def _offer(plan: PickPlan, stored: Pick, command: list[str]) -> str:
-    calls = dataclasses.replace(plan.work.options, fresh=False, retry_failed=False)
+    calls = replace(plan.work.options, fresh=False, retry_failed=False)
     rest = plan_winner(plan.store, stored, calls).quote
     cost = f", about {dollars(rest.cost)}" if rest.cost else ""
     return f"For the winner’s full run ({len(rest.pending):,} more calls{cost}):\n  {shlex.join(command)}"
@@ -83,7 +84,7 @@ def _offer(plan: PickPlan, stored: Pick, command: list[str]) -> str:
 def _flags(given: ScoreOptions | CallOptions) -> list[str]:
     """The options as they were typed."""
     words = []
-    for field in dataclasses.fields(given):
+    for field in fields(given):
         value = getattr(given, field.name)
         if value != field.default and field.name not in _NOT_FOR_THE_FULL_RUN:
             words.append(options.flag_name(field.name))
@@ -108,7 +109,7 @@ def compare(
     """Show the first run’s scores minus the second’s, paired by case. Spends nothing."""
     store = open_store()
     runs = [find_run(store, name) for name in (first, second)]
-    comparison = compare_runs(runs[0], runs[1], control_for(stored_boards(store), runs[0]))
+    comparison = compare_runs(runs[0], runs[1], stored_control(store, runs[0]))
     changes = reason_changes(*runs)
     if as_json:
         print_json(comparison.as_json() | {"reasons": changes and changes.as_json()})
@@ -121,7 +122,7 @@ def compare(
         print_lines(comparison.length_control)
         if changes:
             print(f"\n{changes.caption}")
-            print_table(changes.table(), right=range(1, 6))
+            print_table(changes_table(changes), right=range(1, 6))
     note(*comparison.warnings)
     if fail_if_worse:
         _gate(comparison, runs)
@@ -129,7 +130,7 @@ def compare(
 
 def _print_gaps(title: str, gaps: Mapping[str, Difference]) -> None:
     rows = [
-        [name, *(figure_text(one) or "-" for one in (*map(gap.of, Metric), gap.controlled_reward)), gap.ahead or ""]
+        [name, *(figure_cell(one).words for one in (*map(gap.of, Metric), gap.controlled_reward)), gap.ahead or ""]
         for name, gap in gaps.items()
     ]
     print_table([[title, *METRIC_NAMES.values(), "Controlled Reward", "Ahead"], *rows], right={1, 2, 3, 4})

@@ -12,7 +12,7 @@ import typer
 from leaderboard import settings
 from leaderboard.cli.options import Json, Yes
 from leaderboard.cli.paying import carry_out, usage_words
-from leaderboard.cli.terminal import Meter, confirm_spending, print_json, print_table, say
+from leaderboard.cli.terminal import confirm_spending, print_json, print_table, progress_bar, say
 from leaderboard.crebench import predictions
 from leaderboard.crebench.alignment import MEASURES
 from leaderboard.crebench.copies import open_dataset
@@ -65,8 +65,8 @@ def pairs(
         say(f"To download: {size_words(download := planned.download_bytes())}")
         if download:
             confirm_spending(yes, outcome="downloaded")
-        with Meter() as meter:
-            planned.write(meter.step)
+        with progress_bar():
+            planned.write()
         print(f"Open it with datasets.load_dataset({str(folder.absolute())!r}).")
     elif as_json:
         only = selection.objects[0] if len(selection.objects) == 1 else None
@@ -143,8 +143,8 @@ def reward_model(
         return
     name = checked_name(name) if name is not None else scorer and checked_name(scorer[-LONGEST_NAME:])
     # What a scorer prints must not end up in the JSON.
-    with Meter() as meter, contextlib.redirect_stdout(sys.stderr):
-        graded = grade(file or load_scorer(scorer or ""), open_dataset(crebench), objects, meter.step)
+    with progress_bar(), contextlib.redirect_stdout(sys.stderr):
+        graded = grade(file or load_scorer(scorer or ""), open_dataset(crebench), objects)
     show_report(report_of(graded.keep(open_store(), name) if name else graded.result), as_json)
     if not name:
         say("Pass --name to keep this result on the board.")

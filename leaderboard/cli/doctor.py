@@ -1,7 +1,7 @@
 """The commands that try the real services, and a judge."""
 
 import contextlib
-import dataclasses
+from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import typer
 from leaderboard import settings
 from leaderboard.cli import options
 from leaderboard.cli.paying import agree, carry_out, usage_words
-from leaderboard.cli.terminal import Meter, print_json, print_table, say
+from leaderboard.cli.terminal import print_json, print_table, progress_bar, say
 from leaderboard.creation.audit.probes import JudgeTestPlan
 from leaderboard.creation.runs.options import JudgeOptions
 from leaderboard.creation.runs.plan import RunPlan
@@ -49,16 +49,16 @@ def doctor(
         quote = plan.quote
         say(f"One case for {plan.work.model}.\nCalls: {quote.calls_words}\nEstimated cost: {quote.cost_words}")
         try:
-            agree([plan.quote], plan.work.options.payer.words, yes)
+            agree(quote, plan.payers, yes)
         except LeaderboardError:
             say("")
             return False
         return True
 
-    store, meter = open_store(), Meter()
+    store = open_store()
     services = {
         Service.STORAGE: [checks.storage_check(store)],
-        Service.TABLE: [checks.table_check(dataset, meter.step)],
+        Service.TABLE: [checks.table_check(dataset)],
         Service.PROMPTS: [checks.prompts_check()],
         Service.CREBENCH: [checks.crebench_check()],
         Service.SPACE: space_checks(space or settings.text("SPACE_ID")),
@@ -70,25 +70,25 @@ def doctor(
     results = []
     for check in (check for service, group in services.items() if not only or service in only for check in group):
         # The judge's question cannot be asked under a progress bar.
-        with meter if check.name == Service.TABLE else contextlib.nullcontext():
+        with progress_bar() if check.name == Service.TABLE else contextlib.nullcontext():
             results.append(result := check.run())
         if not as_json:
             print(f"\n{result.check}: {result.status}")
             print_table([["  Expected:", result.expected], ["  Found:", result.found]])
     if as_json:
-        print_json({"versions": versions(), "checks": [dataclasses.asdict(result) for result in results]})
+        print_json({"versions": versions(), "checks": [asdict(result) for result in results]})
     if any(result.status is Status.FAILED for result in results):
         raise typer.Exit(1)
 
 
 def test_judge(given: JudgeOptions, yes: options.Yes = False, as_json: options.Json = False) -> None:  # noqa: PT028
     """Test a judge in about 200 calls whose right verdicts are known. Its board then shows the result."""
-    with Meter() as meter:
-        table = load_table(given.dataset, on_progress=meter.step)
+    with progress_bar():
+        table = load_table(given.dataset)
     test = carry_out(JudgeTestPlan.of(open_store(), table, given.for_judge()), yes)
     summary = test.summary
     if as_json:
-        probes = [dataclasses.asdict(one) | {"interval": one.interval} for one in summary.tallies if summary.complete]
+        probes = [asdict(one) | {"interval": one.interval} for one in summary.tallies if summary.complete]
         print_json({"status": test.status, "board": test.info.protocol.board, "probes": probes})
     elif summary.complete:
         print(*(f"The baseline {tally.words}." for tally in summary.tallies), sep="\n")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboard.boards.board import control_for, stored_boards
+from leaderboard.boards.board import stored_control
 from leaderboard.boards.finding import find_run
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out, usage_words
@@ -39,7 +39,7 @@ def explain(
         tagging: Tagging | None = _tag(store, found, model, calls.for_judge(), yes)
     else:
         tagging = stored_tagging(found, model)
-    explanation = explain_run(found, control_for(stored_boards(store), found), tagging)
+    explanation = explain_run(found, stored_control(store, found), tagging)
     if as_json:
         print_json(report.report_json(explanation))
     elif markdown:

@@ -8,7 +8,7 @@ import typer
 
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out, usage_words
-from leaderboard.cli.terminal import Meter, note, print_json, say
+from leaderboard.cli.terminal import note, print_json, progress_bar, say
 from leaderboard.creation.generation.generated import sample_files
 from leaderboard.creation.generation.plan import (
     GenerateOptions,
@@ -34,8 +34,8 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Get a model’s answers, in a file that `score` accepts. If it is interrupted, the same command resumes."""
-    with Meter() as meter:
-        plan = plan_answers(open_store(), model, output, given, shown, meter.step)
+    with progress_bar():
+        plan = plan_answers(open_store(), model, output, given, shown)
     _write(plan, yes=yes, as_json=as_json)
     for file in sample_files(output, given.samples):
         _suggest(["score", str(file), "--name", "NAME"], given)
@@ -50,8 +50,8 @@ def describe(
     as_json: options.Json = False,
 ) -> None:
     """Have a vision model describe the images once, for any model to answer from."""
-    with Meter() as meter:
-        plan = plan_descriptions(open_store(), model, output, given, InputMode(kind), meter.step)
+    with progress_bar():
+        plan = plan_descriptions(open_store(), model, output, given, InputMode(kind))
     _write(plan, yes=yes, as_json=as_json)
     _suggest(["generate", "--model", "MODEL", "--descriptions", str(output), "-o", "FILE"], given)
 

@@ -1,10 +1,10 @@
 """The commands that look after a home: deleting, backing up, restoring, and what it has cost."""
 
 import contextlib
-import dataclasses
 import sys
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -98,7 +98,7 @@ def restore(
             raise InputError("Nothing was restored. Answer mine or theirs.") from None
         result = restoring.restore(open_store(), file, mine=whose == "mine", undelete=undelete)
     if as_json:
-        print_json(dataclasses.asdict(result))
+        print_json(asdict(result))
     else:
         print(result.words)
     for line in (*result.notes, *result.failed):

@@ -7,12 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from leaderboard.options import Option, option_of, spread
+from leaderboard.creation.runs.options import DATASET
+from leaderboard.options import option_of, spread
 
-Dataset = Annotated[
-    str | None,
-    Option("Your own table of cases, or “sample”. Default: LEADERBOARD_DATASET, then the official one.", "PATH"),
-]
+Dataset = Annotated[str | None, DATASET]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run’s name, its id or the start of its id.")]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from leaderboard.boards.board_text import figure_text
 from leaderboard.cli.paying import usage_words
 from leaderboard.cli.terminal import note, print_table, say
 from leaderboard.creation.cases import OVERALL
@@ -10,6 +9,7 @@ from leaderboard.creation.explain.points import task_points, weakest
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric, Score
 from leaderboard.creation.runs.records import Source
 from leaderboard.creation.runs.run import Run
+from leaderboard.tables.text_table import figure_cell
 
 _WEAKEST_TASKS = 3
 
@@ -39,7 +39,7 @@ def _print_weakest(run: Run) -> None:
 
 
 def _print_scores(title: str, scores: Mapping[str, Score]) -> None:
-    rows = [[name, *(figure_text(score.of(metric)) or "-" for metric in Metric)] for name, score in scores.items()]
+    rows = [[name, *(figure_cell(score.of(metric)).words for metric in Metric)] for name, score in scores.items()]
     print_table([[title, *METRIC_NAMES.values()], *rows], right={1, 2, 3})
 
 

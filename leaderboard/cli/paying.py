@@ -4,17 +4,18 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from leaderboard.cli.terminal import Meter, confirm_spending, say
+from leaderboard.cli.terminal import confirm_spending, progress_bar, say
 from leaderboard.jobs import CallOptions, Controls, Plan, Quote, Usage, dollars
+from leaderboard.jobs.payer import Payer
 from leaderboard.jobs.plan import AnyPlan
 
 Result = TypeVar("Result")
 
 
-def carry_out(plan: Plan[Any, Result], yes: bool) -> Result:
-    say(plan_words(plan))
+def carry_out(plan: Plan[Any, Result], yes: bool, total: str = "") -> Result:
+    say(plan_words(plan, total))
     plan.check()
-    agree([plan.quote], plan.work.options.payer.words, yes)
+    agree(plan.quote, plan.payers or [plan.work.options.payer], yes)
     with controlled(plan.work.options) as controls:
         return plan.run(controls)
 
@@ -44,16 +45,16 @@ def usage_words(usage: Usage) -> str:
     return f"Used in all: {about}{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out, {cost}.{reused}"
 
 
-def agree(quotes: Sequence[Quote], server: str, yes: bool) -> None:
+def agree(quote: Quote, payers: Sequence[Payer], yes: bool) -> None:
     """Returns if there is nothing to pay, or the user agrees to pay it."""
-    if any(quote.needs_server for quote in quotes):
-        say(f"Server: {server}")
-    if any(quote.pending for quote in quotes):
+    if quote.needs_server:
+        say(f"Server: {'; and '.join(dict.fromkeys(payer.words for payer in payers))}")
+    if quote.pending:
         confirm_spending(yes)
 
 
 @contextlib.contextmanager
 def controlled(options: CallOptions) -> Iterator[Controls]:
     """One cost limit and one progress bar for all the calls of a command."""
-    with Meter() as meter:
-        yield Controls(options.cap(), on_notice=say, on_progress=meter.calls, on_step=meter.step)
+    with progress_bar() as show:
+        yield Controls(options.cap(), on_notice=say, on_progress=lambda made: show(made.words, made.done / made.total))

@@ -1,7 +1,7 @@
 """Scoring stored answers with another judge, and choosing the board that visitors see first."""
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -19,6 +19,7 @@ from leaderboard.creation.runs.rejudge import plan_rejudges
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions, Store, dollars, run_all
+from leaderboard.jobs.quotes import joint_quote
 from leaderboard.llm import judge_name
 from leaderboard.options import Option
 from leaderboard.service import moving
@@ -54,7 +55,7 @@ def rejudge(
     if board:
         whole = pick(stored_boards(store), board)
         if moves:
-            given = dataclasses.replace(given, judge=judges[0])
+            given = replace(given, judge=judges[0])
             return _move(store, moving.plan_move(store, whole, given, unlisted=unlisted), yes=yes, as_json=as_json)
         chosen += moving.runs_to_move(store, whole, unlisted=unlisted) if whole.runs or not chosen else []
     plans = plan_rejudges(store, chosen, judges, given, lambda run: secret_for(store, run), replicate=replicate)
@@ -63,7 +64,7 @@ def rejudge(
         plan.check()
     quotes = [plan.quote for plan in plans]
     say(total_words(quotes, quotes[0].basis))
-    agree(quotes, given.calls.payer.words, yes)
+    agree(joint_quote(quotes, None), [given.calls.payer], yes)
     with controlled(given.calls) as controls:
         done = run_all(plans, controls, batch=calls.batch)
     _report(done, {}, as_json)
@@ -82,9 +83,9 @@ def _move(store: Store, move: moving.Move, *, yes: bool, as_json: bool) -> None:
     note(*move.findings)
     if move.switches:
         say(f"Once every run is judged, {new} becomes the default board and {old} closes.")
-    say(total_words(move.quotes, move.first.quote.basis))
+    say(total_words([one.quote for one in move.runs], move.first.quote.basis))
     move.check()
-    agree(move.quotes, move.options.calls.payer.words, yes)
+    agree(move.quote, [move.options.calls.payer], yes)
     with controlled(move.options.calls) as controls:
         moved = move.run(controls)
     _report(moved.runs, {"board": new, "front": board_states(store).front, "left_out": move.left_out}, as_json)

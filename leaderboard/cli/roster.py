@@ -1,9 +1,9 @@
 """The command that generates and scores many models."""
 
 import csv
-import dataclasses
 import functools
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +11,9 @@ import typer
 
 from leaderboard import settings
 from leaderboard.boards.board import easy_name, stored_boards
-from leaderboard.boards.board_text import figure_text
 from leaderboard.cli import options
-from leaderboard.cli.paying import agree, controlled, plan_words, total_words
-from leaderboard.cli.terminal import Meter, print_json, print_table, say
+from leaderboard.cli.paying import carry_out, total_words
+from leaderboard.cli.terminal import print_json, print_table, progress_bar, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.roster.members import read_roster
 from leaderboard.creation.roster.offers import router_offers
@@ -30,6 +29,7 @@ from leaderboard.llm import router
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
 from leaderboard.service.listings import publish_generated
+from leaderboard.tables.text_table import figure_cell
 
 
 def roster(
@@ -48,16 +48,14 @@ def roster(
         raise InputError("Name a roster file, or pass --missing to print one. Give one of the two.")
     store, given = open_store(), given.for_judge()
     members, notes = read_roster(file, given.calls) if file else ([], ())
-    with Meter() as meter:
-        table = load_table(given.dataset, full_size=True, on_progress=meter.step)
+    with progress_bar():
+        table = load_table(given.dataset, full_size=True)
     if missing:
         _print_missing(store, table, given, as_json)
         return
     plan = plan_roster(store, table, given, members)
-    plan = dataclasses.replace(plan, notes=(*notes, *plan.notes))
-    done = carry_out_roster(
-        dataclasses.replace(plan, on_run=functools.partial(publish_generated, store)) if publish else plan, yes
-    )
+    plan = replace(plan, notes=(*notes, *plan.notes))
+    done = carry_out_roster(replace(plan, on_run=functools.partial(publish_generated, store)) if publish else plan, yes)
     _report(store, done, as_json)
     if unfinished := sum(bool(outcome.stopped) for outcome in done.summary.models):
         say(f"{unfinished} of {len(members)} models are not finished. The same command resumes.")
@@ -65,12 +63,7 @@ def roster(
 
 
 def carry_out_roster(plan: RosterPlan, yes: bool) -> Roster:
-    say(plan_words(plan, total=total_words([part.quote for part in plan.parts()], plan.quote.basis)))
-    plan.check()
-    servers = dict.fromkeys(payer.words for payer in plan.payers or [plan.work.options.payer])
-    agree([plan.quote], "; and ".join(servers), yes)
-    with controlled(plan.work.options) as controls:
-        return plan.run(controls)
+    return carry_out(plan, yes, total_words([part.quote for part in plan.parts()], plan.quote.basis))
 
 
 def _print_missing(store: Store, table: Table, given: JudgeOptions, as_json: bool) -> None:
@@ -102,7 +95,9 @@ def _report(store: Store, done: Roster, as_json: bool) -> None:
             if warning != outcome.stopped:
                 say(f"Note on {name}: {warning}")
         if run:
-            rows.append([name, run.id, figure_text(run.summary.scores[OVERALL].reward), run.unranked or run.status])
+            rows.append(
+                [name, run.id, figure_cell(run.summary.scores[OVERALL].reward).words, run.unranked or run.status]
+            )
         else:
             rows.append([name, "-", "-", "not judged"])
     if as_json:

@@ -8,7 +8,6 @@ import typer
 
 from leaderboard import settings
 from leaderboard.boards.board import stored_boards
-from leaderboard.boards.board_text import figure_text
 from leaderboard.boards.finding import find_run
 from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.cli import options
@@ -20,6 +19,7 @@ from leaderboard.jobs.folders import JobFolder
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
 from leaderboard.service.listings import visibilities
+from leaderboard.tables.text_table import figure_cell
 from leaderboard.text import counted
 
 
@@ -71,7 +71,7 @@ def preferences(
 
 def _line(run: Run, visibility: str) -> list[str]:
     info = run.info
-    reward = figure_text(run.summary.scores[OVERALL].reward) or "-"
+    reward = figure_cell(run.summary.scores[OVERALL].reward).words
     state = (run.unranked or run.status) + (", sample" if info.protocol.is_sample else "")
     whose = [info.owner or "-", str(info.created.date()), visibility]
     return [run.id, info.listing.with_step, reward, state, info.input_mode, info.protocol.board, *whose]

@@ -9,7 +9,7 @@ from leaderboard.cli import options
 from leaderboard.cli.outcome import print_run, say_outcome
 from leaderboard.cli.paying import carry_out, plan_words
 from leaderboard.cli.roster import carry_out_roster
-from leaderboard.cli.terminal import Meter, note, print_json, say
+from leaderboard.cli.terminal import note, print_json, progress_bar, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.roster.members import ModelOptions
 from leaderboard.creation.roster.plan import plan_model
@@ -50,8 +50,8 @@ def score(
     if file:
         run = carry_out(_plan(file, given, listing), yes)
     else:
-        with Meter() as meter:
-            plan = plan_model(open_store(), asked, given.for_judge(), listing, meter.step)
+        with progress_bar():
+            plan = plan_model(open_store(), asked, given.for_judge(), listing)
         run = plan.only_run(carry_out_roster(plan, yes))
         note(*run.info.warnings)
     if as_json:
@@ -85,5 +85,5 @@ def sample() -> None:
 
 
 def _plan(file: Path, given: ScoreOptions, listing: Listing) -> RunPlan:
-    with Meter() as meter:
-        return plan_file(open_store(), file, given.for_judge(), listing, meter.step)
+    with progress_bar():
+        return plan_file(open_store(), file, given.for_judge(), listing)

@@ -1,21 +1,18 @@
 """Results go to standard output; progress, questions and messages to standard error."""
 
+import contextlib
 import json
 import re
 import sys
 import time
-from collections.abc import Collection, Sequence
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from leaderboard.errors import InputError, LeaderboardError
-
-if TYPE_CHECKING:
-    from leaderboard.jobs import progress
+from leaderboard.steps import Listener, listening
 
 _LOG_SECONDS = 10
 
@@ -68,30 +65,21 @@ def confirm_spending(yes: bool, outcome: str = "spent") -> None:
         raise LeaderboardError(f"Nothing was {outcome}.")
 
 
-class Meter:
-    """A progress bar in a terminal, and a line every few seconds in a log."""
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Listener]:
+    """A bar in a terminal, and a line every few seconds in a log. No question can be asked under it."""
+    logged = time.monotonic()
 
-    def __init__(self) -> None:
-        console = Console(stderr=True)
-        columns = (BarColumn(24), TextColumn("{task.description}", markup=False))
-        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-        self._task = self._bar.add_task("", total=1, visible=False)
-        self._logged = time.monotonic()
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
-
-    def step(self, words: str, share: float | None) -> None:
-        if not self._bar.disable:
-            self._bar.update(self._task, description=words, completed=share or 0, visible=True)
-        elif time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged = time.monotonic()
+    def show(words: str, share: float | None) -> None:
+        nonlocal logged
+        if sys.stderr.isatty():
+            bar.update(task, description=words, completed=share or 0, visible=True)
+        elif time.monotonic() - logged > _LOG_SECONDS:
+            logged = time.monotonic()
             say(words if share is None else f"{share:4.0%} {words}")
 
-    def calls(self, made: "progress.Progress") -> None:
-        self.step(made.words, made.done / made.total)
+    columns = BarColumn(24), TextColumn("{task.description}", markup=False)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    task = bar.add_task("", total=1, visible=False)
+    with bar if sys.stderr.isatty() else contextlib.nullcontext(), listening(show):
+        yield show

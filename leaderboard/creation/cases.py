@@ -85,3 +85,7 @@ def official_cases(scope: str) -> int:
 def same_text(one: str, other: str) -> bool:
     """Spreadsheets change line ends and trim cells."""
     return one.split() == other.split()
+
+
+def task_name(task: str) -> str:
+    return task.replace("_", " ").capitalize()

@@ -8,6 +8,7 @@ from statistics import median
 
 from leaderboard.creation.cases import OTHER, Case
 from leaderboard.llm import count_tokens
+from leaderboard.stats import grouped
 
 _ADDRESS = re.compile(r"\s*(?:(?:assume|imagine|suppose)(?: that)? )?you(?: are|['’]re) (.+)", re.IGNORECASE)
 _ARTICLE = re.compile(r"^(?:an?|the) ")
@@ -46,10 +47,7 @@ def contents(cases: Sequence[Case], roles: Mapping[int, str]) -> Contents:
     """`roles` are the table's, by index. A case with none has the one that opens its question."""
 
     def spread(values: Sequence[int]) -> Spread:
-        by_category: dict[str, list[int]] = {}
-        for case, value in zip(cases, values, strict=True):
-            by_category.setdefault(case.category or OTHER, []).append(value)
-        return Spread(by_category)
+        return Spread(grouped(zip((case.category or OTHER for case in cases), values, strict=True)))
 
     return Contents(
         tasks=Counter(case.task for case in cases),

@@ -119,7 +119,7 @@ class Figures:
         return figure
 
     def as_json(self) -> dict[str, object]:
-        return as_json(reward=self.reward, win_rate=self.win_rate, vfs=self.vfs)
+        return as_json(**vars(self))
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,7 @@ class Score(Figures):
     cases: int | None = None
 
     def as_json(self) -> dict[str, object]:
-        factuality = {"baseline_vfs": self.baseline_vfs, "vfs_count": self.vfs_count, "vfs_failed": self.vfs_failed}
-        return super().as_json() | factuality | {"counts": self.counts and dict(vars(self.counts))}
+        return {name: value for name, value in super().as_json().items() if name != "cases"}
 
 
 def score(results: Sequence[CaseResult]) -> Score:

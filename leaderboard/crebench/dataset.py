@@ -22,12 +22,12 @@ from leaderboard import downloads, pictures
 from leaderboard.crebench.labels import read_codes, to_labels
 from leaderboard.crebench.pairs import OBJECTS, Pair, PairSelection, Subset, image_names, label_names
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.steps import report_step
 
 _FORMATS = ["PNG", "JPEG", "WEBP"]
 _MOST_PIXELS = 4096 * 4096
 
 Item = TypeVar("Item")
-OnStep = Callable[[str, float | None], object]
 
 
 class MissingFile(InputError):
@@ -133,7 +133,7 @@ class Dataset(ABC):
         self.image(name)
         return self.file(name)
 
-    def identify(self, pairs: Sequence[Pair], on_step: OnStep = lambda words, share: None) -> dict[str, str]:
+    def identify(self, pairs: Sequence[Pair]) -> dict[str, str]:
         """A digest of the pixels of each readable image of these pairs, by file name.
 
         Files with one checksum are one image, so only one of them is downloaded. The pixels then unite
@@ -152,7 +152,7 @@ class Dataset(ABC):
                 pixels = repr(image.size).encode() + image.convert("RGBA").tobytes()
                 known[checksums[name]] = hashlib.sha256(pixels).hexdigest()
 
-        list(in_parallel(read, unknown.values(), "Finding the distinct images", on_step))
+        list(in_parallel(read, unknown.values(), "Finding the distinct images"))
         return {name: known[checksum] for name, checksum in checksums.items() if checksum in known}
 
 
@@ -161,12 +161,12 @@ def _facts(path: Path, modified: int) -> FileFacts:
     return FileFacts(downloads.checksum(path, "sha256"), path.stat().st_size)
 
 
-def in_parallel(work: Callable[[Item], None], items: Collection[Item], doing: str, on_step: OnStep) -> Iterator[None]:
+def in_parallel(work: Callable[[Item], None], items: Collection[Item], doing: str) -> Iterator[None]:
     """For work that downloads. What has not begun is dropped if the caller stops, or if one item fails."""
     pool = ThreadPoolExecutor(4)
     try:
         for done, result in enumerate(pool.map(work, items), 1):
-            on_step(f"{doing}: {done:,} of {len(items):,}", done / len(items))
+            report_step(f"{doing}: {done:,} of {len(items):,}", done / len(items))
             yield result
     finally:
         pool.shutdown(cancel_futures=True)

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from leaderboard.crebench.dataset import Dataset, OnStep
+from leaderboard.crebench.dataset import Dataset
 from leaderboard.crebench.pairs import Answers, Choice, Dimension, Pair, image_names
 from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.steps import report_step
 
 Scorer = Callable[[Image.Image], Any]
 
@@ -42,7 +43,7 @@ def load_scorer(spec: str) -> Scorer:
 
 
 def scorers_answers(
-    scorer: Scorer, dataset: Dataset, pairs: Sequence[Pair], identities: Mapping[str, str], on_step: OnStep
+    scorer: Scorer, dataset: Dataset, pairs: Sequence[Pair], identities: Mapping[str, str]
 ) -> list[Answers]:
     """Each distinct image is scored once."""
     distinct: dict[str, str] = {}
@@ -53,7 +54,7 @@ def scorers_answers(
     scores = {}
     for done, (identity, name) in enumerate(distinct.items(), 1):
         scores[identity] = _score(scorer, dataset.rgb(name), name)
-        on_step(f"Scoring the images: {done} of {len(distinct)}", done / len(distinct))
+        report_step(f"Scoring the images: {done} of {len(distinct)}", done / len(distinct))
     both = ([scores[identities.get(name, name)] for name in pair.images] for pair in pairs)
     return [dict(zip(Dimension, map(Choice.higher, a, b), strict=True)) for a, b in both]
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from leaderboard.crebench.dataset import Dataset, OnStep, Unreachable, in_parallel
+from leaderboard.crebench.dataset import Dataset, Unreachable, in_parallel
 from leaderboard.crebench.pairs import REPO, SIDES, Dimension, Pair, PairSelection, Split
 from leaderboard.errors import InputError
 from leaderboard.files import write_atomic
@@ -51,7 +51,7 @@ class TrainingExport:
     def download_bytes(self) -> int:
         return self._dataset.to_download(self._missing.values())
 
-    def write(self, on_step: OnStep) -> None:
+    def write(self) -> None:
         """The lists of pairs come last, so that a folder which opens is whole."""
         card = _CARD.format(
             splits="\n".join(f"  - split: {split}\n    path: {split}/*" for split in self.splits),
@@ -70,7 +70,7 @@ class TrainingExport:
             write_atomic(path, self._dataset.image_file(self._missing[path]).read_bytes())
 
         try:
-            list(in_parallel(copy, self._missing, "Copying images", on_step))
+            list(in_parallel(copy, self._missing, "Copying images"))
         except Unreachable as error:
             raise Unreachable(f"{error.cause} The images so far are kept, and the same command resumes.") from error
         for split, pairs in self.splits.items():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leaderboard.crebench.pairs import SIDES, Dimension, Pair
+from leaderboard.stats import grouped
 from leaderboard.stats.intervals import Estimate, percentile_interval, pooled_mean, resamples, widen_if_flat, wilson
 
 COLUMNS = ("subset", "object", "pair", "dimension", "rater", "vote", "majority", "labelled_by", "image_a", "image_b")
@@ -79,11 +80,8 @@ class ImageStanding:
 
 def rank_images(pairs: Sequence[Pair], identities: Mapping[str, str], dimension: Dimension) -> list[ImageStanding]:
     """Best first, without the unidentified files. A tie is a win for neither image."""
-    images: dict[str, list[tuple[Pair, int]]] = {}
-    for pair in pairs:
-        for side, name in enumerate(pair.images):
-            if name in identities:
-                images.setdefault(identities[name], []).append((pair, side))
+    shown = ((name, (pair, side)) for pair in pairs for side, name in enumerate(pair.images))
+    images = grouped((identities[name], place) for name, place in shown if name in identities)
     standings = []
     for places in images.values():
         wins = [pair.labels[dimension].votes.count(SIDES[side]) for pair, side in places]

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import digest
@@ -16,6 +15,7 @@ from leaderboard.jobs.folders import JobFolder
 from leaderboard.jobs.log import ReplyLog
 from leaderboard.jobs.records import Record, Replies, every_record
 from leaderboard.jobs.store import Store
+from leaderboard.stats import grouped
 
 DELETED = "spending/deleted"
 TOTALS = "bill.json"
@@ -69,9 +69,7 @@ class DeletedBills:
 
 def all_totals(store: Store, problems: list[str]) -> Iterator[Total]:
     """Of every job, stored or deleted."""
-    deleted: dict[str, list[Path]] = defaultdict(list)
-    for path in sorted((store.home / DELETED).glob("*.json")):
-        deleted[path.stem.rpartition("-")[2]].append(path)
+    deleted = grouped((path.stem.rpartition("-")[2], path) for path in sorted((store.home / DELETED).glob("*.json")))
     restored: dict[str, list[JobFolder]] = defaultdict(list)
     for folder in store.folders():
         if folder.id in deleted:

@@ -1,7 +1,7 @@
 """What some work already has: its own replies, those of the owner's other jobs, and calls waiting in batches."""
 
-import dataclasses
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 from leaderboard import llm
@@ -57,7 +57,7 @@ class ReplyCache:
                 had = {record.identity for record in self.stored.get(key, ())}
                 new = [one for one in records if one.at >= renewed[key] and one.identity not in had]
                 if len(new) > len(found.get(key, ())):
-                    found[key] = [dataclasses.replace(one, reused=True) for one in new]
+                    found[key] = [replace(one, reused=True) for one in new]
         # A deployment may have served another model to the other job.
         steady = without_strangers(self.work.model, _joined(self.replies, found), terms.served_as)
         return {key: records for key, records in found.items() if records[-1] in steady.get(key, ())}
@@ -77,7 +77,7 @@ class ReplyCache:
         for lender in () if self.terms.renewing else self.lenders(wanted):
             for batch in lender.log.batches().entries():
                 if batch.belongs_to(self.work.server) and (shared := wanted.intersection(batch.keys)):
-                    found.append(dataclasses.replace(batch, keys=tuple(sorted(shared))))
+                    found.append(replace(batch, keys=tuple(sorted(shared))))
                     wanted -= shared
         return found
 

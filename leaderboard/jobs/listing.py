@@ -1,7 +1,6 @@
 """Whose a job is, and how it is presented."""
 
-import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -50,7 +49,7 @@ class Listing:
             raise InputError("The weights must be open or proprietary. Say which.")
         if self.step is not None and not (str(self.step).isdecimal() and int(self.step) < 10**15):
             raise InputError("A step is a whole number, 0 or more. Correct it or leave it out.")
-        return dataclasses.replace(
+        return replace(
             self,
             step=None if self.step is None else int(self.step),
             name=checked_name(self.name),
@@ -64,7 +63,7 @@ class Listing:
             return self
         # On one's own machine, starting a withdrawn job again brings it back. On a host, only an admin does.
         hosted = bool(owner) or settings.public()
-        return dataclasses.replace(
+        return replace(
             self,
             name=new.name,
             weights=new.weights or self.weights,

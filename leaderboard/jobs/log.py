@@ -4,10 +4,9 @@ While calls are made, replies go to small files under incoming/. When they stop,
 """
 
 import contextlib
-import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leaderboard import llm
@@ -66,7 +65,7 @@ class ReplyLog:
                 own = stored.get(key, [])
                 new = (record for record in records if record.identity not in {one.identity for one in own})
                 for attempt, record in enumerate(new, own[-1].attempt + 1 if own else 1):
-                    writer.add(dataclasses.replace(record, attempt=attempt, reused=True))
+                    writer.add(replace(record, attempt=attempt, reused=True))
 
     def announce(self, keys: Collection[str]) -> None:
         """Say which requests belong here, so that other jobs find their replies."""

@@ -1,11 +1,10 @@
 """Makes the calls that some work lacks, and stores each reply before anything else is done with it."""
 
 import contextlib
-import dataclasses
 import random
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from filelock import FileLock, Timeout
 
@@ -96,7 +95,7 @@ class CallLoop:
 
     def _store(self, record: Record) -> None:
         stored = self._cache.stored.setdefault(record.key, [])
-        record = dataclasses.replace(record, attempt=stored[-1].attempt + 1 if stored else 1)
+        record = replace(record, attempt=stored[-1].attempt + 1 if stored else 1)
         self._write_terms()
         self._writer.add(record)
         stored.append(record)
@@ -127,7 +126,7 @@ class CallLoop:
         """Store the reply, and return whether to ask again."""
         work, replayed = self.work, self.controls.replay is not None
         if work.provider:
-            reply = dataclasses.replace(reply, model=reply.model.removesuffix(f":{work.provider}"))
+            reply = replace(reply, model=reply.model.removesuffix(f":{work.provider}"))
         cut = not replayed and self._watch.prompt_cut(request, reply)
         usable = work.usable(request.key, reply)
         again = not (cut or usable) and request.key not in self.replies and self._worth_a_second_try(reply)

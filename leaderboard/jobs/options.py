@@ -1,9 +1,8 @@
 """How a job's calls are to be made. The command line, Python, the page and its API all fill this in."""
 
-import dataclasses
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from leaderboard import llm, settings
@@ -70,7 +69,7 @@ class CallOptions:
         """On one's own machine, with the judge's address and key from the environment where none is given."""
         address = self.base_url or settings.base_url()
         payer = find_payer(address, self.api_key, self.key_variable)
-        return self.paid_by(dataclasses.replace(payer, as_stored=not (address or payer.server.api_key)))
+        return self.paid_by(replace(payer, as_stored=not (address or payer.server.api_key)))
 
     def for_model(self, *, default: str | None = None, only_server: bool = True) -> "CallOptions":
         """For a model under test, whose address and key are apart from the judge's.
@@ -83,7 +82,7 @@ class CallOptions:
         return self.paid_by(find_payer(address, self.api_key, self.key_variable, model_key_at=key_at))
 
     def paid_by(self, payer: Payer) -> "CallOptions":
-        return dataclasses.replace(self, payer=payer.billing(self.bill_to))
+        return replace(self, payer=payer.billing(self.bill_to))
 
     def cap(self) -> llm.Cap | None:
         """A new budget of `max_cost` dollars. Work that shares it shares the limit."""

@@ -1,9 +1,8 @@
 """Which key goes to which server. A key in the environment goes only to the address that it was set for."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leaderboard import llm, settings
 from leaderboard.errors import InputError, Remedy
@@ -43,8 +42,8 @@ class Payer:
     def billing(self, organisation: str | None) -> "Payer":
         if not (organisation and self.at_router):
             return self
-        server = dataclasses.replace(self.server, headers={router.BILL_TO: organisation})
-        return dataclasses.replace(self, server=server)
+        server = replace(self.server, headers={router.BILL_TO: organisation})
+        return replace(self, server=server)
 
     def check(self) -> None:
         # A key that begins with sk- is another company's, and must not reach the Hub.
@@ -71,17 +70,17 @@ def find_payer(
     if server.api_key:
         words = "with the key that was given"
     elif variable := variable or _variable_for(server, model_key_at):
-        server, words = dataclasses.replace(server, api_key=_key_in(variable)), f"with the key in {variable}"
+        server, words = replace(server, api_key=_key_in(variable)), f"with the key in {variable}"
     elif at_router:
         from huggingface_hub import get_token
 
-        server, words = dataclasses.replace(server, api_key=get_token()), "with your Hugging Face token"
+        server, words = replace(server, api_key=get_token()), "with your Hugging Face token"
     else:
         unused = [name for name in (MODEL_KEY, JUDGE_KEY) if settings.text(name)]
         words = f"without a key ({unused[0]} is for another address)" if unused else "without a key"
     if server.at_openai:
         headers = {header: value for name, header in _ACCOUNT_HEADERS.items() if (value := settings.text(name))}
-        server = dataclasses.replace(server, headers=headers)
+        server = replace(server, headers=headers)
     return Payer(server, words, fixed_names=server.at_openai or at_router)
 
 

@@ -1,10 +1,9 @@
 """A job before anything is spent, and the one way in which every kind is carried out."""
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -103,8 +102,8 @@ class Plan(ABC, Generic[InfoT, Result]):
 
     def with_options(self, options: CallOptions) -> Self:
         """The same job, with another key or limit."""
-        options = dataclasses.replace(options, reasoning_effort=self.work.options.reasoning_effort)
-        return dataclasses.replace(self, work=dataclasses.replace(self.work, options=options))
+        options = replace(options, reasoning_effort=self.work.options.reasoning_effort)
+        return replace(self, work=replace(self.work, options=options))
 
     def check(self) -> None:
         """Refuse what is bound to fail, before anything is stored or sent."""
@@ -166,7 +165,7 @@ def together(plans: Iterable[P]) -> Iterable[P]:
         if plan.info.id not in ids:
             ids.add(plan.info.id)
             keys = counted.setdefault(plan.info.owner, set())
-            plan = dataclasses.replace(plan, shared=frozenset(keys.intersection(plan.work.requests)))
+            plan = replace(plan, shared=frozenset(keys.intersection(plan.work.requests)))
             keys.update(plan.quote.pending)
             yield plan
 

@@ -1,10 +1,9 @@
 """How far a job's calls have come, and how a front end steers it."""
 
-import dataclasses
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from leaderboard import llm
 from leaderboard.jobs.money import dollars
@@ -30,7 +29,7 @@ class Progress:
 
     def after(self, reply: llm.Reply, *, done: bool, failed: bool) -> "Progress":
         cost = None if self.cost is None else self.cost + (reply.cost or 0)
-        return dataclasses.replace(self, done=self.done + done, failed=self.failed + failed, cost=cost)
+        return replace(self, done=self.done + done, failed=self.failed + failed, cost=cost)
 
     @property
     def seconds_left(self) -> float | None:
@@ -61,15 +60,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Controls:
-    """The front end's hold on a running job. `replay` gives recorded replies in place of a server's.
-
-    `on_step` hears of work other than calls, such as a download, with the share of it that is done.
-    """
+    """The front end's hold on a running job. `replay` gives recorded replies in place of a server's."""
 
     budget: llm.Budget | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     on_notice: Callable[[str], None] = lambda notice: None
-    on_progress: Callable[[Progress], None] = lambda progress: None
-    on_step: Callable[[str, float | None], None] = lambda words, share: None
+    on_progress: Callable[[Progress], object] = lambda progress: None
     replay: Callable[[llm.Request], llm.Reply] | None = None
     limit: llm.Budget | None = None  # The user's own part of a `budget` that also holds a host's cap.

@@ -1,9 +1,8 @@
 """What some work would take, found without spending or storing anything."""
 
-import dataclasses
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from leaderboard import llm
@@ -99,30 +98,21 @@ def quote(work: Work, keys: Collection[str] | None = None) -> Quote:
     )
 
 
-def total_cost(quotes: Sequence[Quote]) -> float | None:
-    return None if any(one.cost is None for one in quotes) else math.fsum(one.cost or 0 for one in quotes)
-
-
-def joint_notes(quotes: Sequence[Quote], limit: float | None) -> list[str]:
-    """For calls under one cost limit, which each quote alone would compare with only its own part."""
-    cost = sum(one.cost or 0 for one in quotes)
-    if limit is None or cost <= limit:
-        return list(dict.fromkeys(note for one in quotes for note in one.notes))
-    short = f"The cost limit of {dollars(limit)} is below the estimate of {dollars(cost)}, so expect to stop early."
-    return [*dict.fromkeys(note for one in quotes for note in one.reuse_notes), short]
-
-
 def joint_quote(quotes: Sequence[Quote], limit: float | None) -> Quote:
-    """Of several jobs under one cost limit."""
+    """Of several jobs under one cost limit, which each quote alone would compare with only its own part."""
+    cost, limit_notes = math.fsum(one.cost or 0 for one in quotes), [note for one in quotes for note in one.limit_notes]
+    if limit is not None and cost > limit:
+        short = f"The cost limit of {dollars(limit)} is below the estimate of {dollars(cost)}, so expect to stop early."
+        limit_notes = [short]
     return Quote(
         total=sum(one.total for one in quotes),
         pending=tuple(key for one in quotes for key in one.pending),
         failed=sum(one.failed for one in quotes),
         waiting=sum(one.waiting for one in quotes),
-        cost=total_cost(quotes),
+        cost=None if any(one.cost is None for one in quotes) else cost,
         basis=quotes[-1].basis if quotes else "",
-        reuse_notes=tuple(joint_notes(quotes, limit)),
-        limit_notes=(),
+        reuse_notes=tuple(dict.fromkeys(note for one in quotes for note in one.reuse_notes)),
+        limit_notes=tuple(dict.fromkeys(limit_notes)),
     )
 
 
@@ -189,7 +179,7 @@ def _reuse_notes(cache: ReplyCache, keys: Collection[str], pending: Sequence[str
             yield "This goes on from where it stopped. Replies from before it began do not count."
     elif work.options.fresh:
         yield "Every call is asked again. Replies from before are kept, but no longer count."
-    elif older := cache.with_borrowed(pending, dataclasses.replace(terms, since=cache.earlier_terms.since)):
+    elif older := cache.with_borrowed(pending, replace(terms, since=cache.earlier_terms.since)):
         yield (
             f"{len(older.keys() & pending):,} of these calls have replies from before. The server may hold other "
             "weights by now, so they are asked again. If it is the same model, choose to reuse them (--reuse)."
@@ -199,8 +189,8 @@ def _reuse_notes(cache: ReplyCache, keys: Collection[str], pending: Sequence[str
 def _other_servers(cache: ReplyCache, keys: Collection[str], pending: Sequence[str]) -> Iterator[str]:
     terms, server, as_stored = cache.terms, cache.work.server, cache.work.options.payer.as_stored
     wanted = keys if terms.any_server or as_stored else pending
-    replies = cache.with_borrowed(wanted, dataclasses.replace(terms, any_server=True)) if wanted else {}
-    here = dataclasses.replace(terms, address=server.address, any_server=False).admitted(replies)
+    replies = cache.with_borrowed(wanted, replace(terms, any_server=True)) if wanted else {}
+    here = replace(terms, address=server.address, any_server=False).admitted(replies)
     others = {key: replies[key] for key in wanted if key in replies and key not in here}
     if not others:
         return

@@ -1,8 +1,7 @@
 """Chooses how requests reach the server: directly or in batches."""
 
-import dataclasses
-import functools
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from leaderboard import llm
 from leaderboard.jobs.allowance import Spending
@@ -10,8 +9,8 @@ from leaderboard.jobs.log import BATCHES
 from leaderboard.jobs.progress import Controls
 from leaderboard.jobs.watch import Watch
 from leaderboard.jobs.work import Work
+from leaderboard.llm.delivery import OnReply
 
-OnReply = Callable[[llm.Request, llm.Reply], bool]
 _MOST_REJECTED = 3
 
 
@@ -38,7 +37,7 @@ class Sender:
         if not self._work.options.batch:
             direct = self._directly(new)
             if direct.stopped:
-                return dataclasses.replace(direct, unanswered=direct.unanswered + len(waiting))
+                return replace(direct, unanswered=direct.unanswered + len(waiting))
             return self._in_batches(waiting, others)
         # A rejected parameter or a useless model shows in seconds this way, and not after a day.
         untried = sorted(new, key=lambda request: not request.images)
@@ -49,7 +48,7 @@ class Sender:
             if (trial := self._try(request, others)).stopped:
                 rejected.append(request)
                 if trial.halted or len(rejected) == _MOST_REJECTED:
-                    return dataclasses.replace(trial, unanswered=len(untried) + len(rejected))
+                    return replace(trial, unanswered=len(untried) + len(rejected))
         return self._in_affordable_batches([*untried, *rejected], waiting, others)
 
     def _try(self, request: llm.Request, others: Collection[str]) -> llm.Outcome:
@@ -75,14 +74,14 @@ class Sender:
         return self._on_reply(request, reply)
 
     def _directly(self, requests: Sequence[llm.Request]) -> llm.Outcome:
-        return self._through(functools.partial(llm.send, pacer=self._pacer), requests)
+        return self._through(llm.send, requests, pacer=self._pacer)
 
     def _in_batches(self, requests: Sequence[llm.Request], others: Collection[str]) -> llm.Outcome:
-        return self._through(
-            functools.partial(llm.send_batch, journal=self._work.log.path / BATCHES, others=others), requests
-        )
+        return self._through(llm.send_batch, requests, journal=self._work.log.path / BATCHES, others=others)
 
-    def _through(self, send: Callable[..., llm.Outcome], requests: Sequence[llm.Request]) -> llm.Outcome:
+    def _through(
+        self, send: Callable[..., llm.Outcome], requests: Sequence[llm.Request], **more: object
+    ) -> llm.Outcome:
         work, controls = self._work, self._controls
         outcome = send(
             work.server,
@@ -94,6 +93,7 @@ class Sender:
             on_notice=controls.on_notice,
             oversight=self._watch,
             dialect=self._dialect,
+            **more,
         )
         self._dialect = outcome.dialect
         return outcome

@@ -1,13 +1,12 @@
 """The jobs of one home folder."""
 
 import contextlib
-import dataclasses
 import os
 import re
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -141,16 +140,16 @@ class Store:
         with self.lock(LISTINGS):
             with contextlib.suppress(codec.Damaged):
                 stored = codec.read(type(info), marker)
-                info = dataclasses.replace(info, created=stored.created)
+                info = replace(info, created=stored.created)
                 if folder.kind.listed:
                     listing = stored.listing.updated(info.listing, stored.owner)
-                    info = stored if listing.public else dataclasses.replace(info, listing=listing)
+                    info = stored if listing.public else replace(info, listing=listing)
             codec.write(marker, info)
         self.changed()
 
     def relist(self, job: AnyJob, listing: Listing) -> None:
         """Only the holder of the lock on listings may."""
-        codec.write(job.folder / job.kind.marker, dataclasses.replace(job.info, listing=listing))
+        codec.write(job.folder / job.kind.marker, replace(job.info, listing=listing))
         self.changed()
 
     def save_derived(self) -> None:

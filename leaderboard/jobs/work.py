@@ -1,9 +1,8 @@
 """The calls that one job needs, and which of them are still open."""
 
-import dataclasses
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from leaderboard import llm
@@ -73,12 +72,12 @@ class Work:
     def finish(self) -> None:
         """From now on, repeating the command asks afresh again."""
         if (terms := self.log.terms()).renewing:
-            self.log.write_terms(dataclasses.replace(terms, renewing=False))
+            self.log.write_terms(replace(terms, renewing=False))
 
     @cached_property
     def server(self) -> llm.Server:
         name = self.route.name if self.route else self.options.served_as
-        return dataclasses.replace(self.options.payer.server, model=self.model, served_as=name)
+        return replace(self.options.payer.server, model=self.model, served_as=name)
 
     @cached_property
     def route(self) -> Route | None:
@@ -168,7 +167,7 @@ class Work:
     def _as_sent(self, key: str) -> llm.Request:
         if key not in self._sent:
             limit, effort = self.max_tokens, self.options.reasoning_effort
-            self._sent[key] = dataclasses.replace(self.requests[key], max_tokens=limit, reasoning_effort=effort)
+            self._sent[key] = replace(self.requests[key], max_tokens=limit, reasoning_effort=effort)
         return self._sent[key]
 
     @cached_property

@@ -1,8 +1,8 @@
 """Writes a report's files. The page shows the same HTML, and offers the same files."""
 
-import dataclasses
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -46,8 +46,8 @@ def _with_step(run: Run) -> Run:
     """A name such as "base-step-200" gives a step too."""
     if run.info.listing.step is not None or not (named := _STEP.fullmatch(run.info.name)):
         return run
-    listing = dataclasses.replace(run.info.listing, name=named[1] or "Training", step=int(named[2]))
-    return dataclasses.replace(run, info=dataclasses.replace(run.info, listing=listing))
+    listing = replace(run.info.listing, name=named[1] or "Training", step=int(named[2]))
+    return replace(run, info=replace(run.info, listing=listing))
 
 
 def render(template: str, report: Report, **context: object) -> str:

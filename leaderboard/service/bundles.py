@@ -1,6 +1,5 @@
 """A report's bundle: its answers and replies in a backup's format, from which its figures can be derived again."""
 
-import dataclasses
 import hashlib
 import io
 import json
@@ -8,7 +7,7 @@ import math
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,10 @@ from leaderboard.creation.runs.importing import SelfReport, store_once, store_se
 from leaderboard.creation.runs.records import Entry, RunInfo
 from leaderboard.creation.runs.run import Run, without_errors
 from leaderboard.errors import InputError
-from leaderboard.jobs import Owner, Record, Replies, Store, codec
+from leaderboard.jobs import Owner, Record, Store, codec
 from leaderboard.jobs.records import every_record
 from leaderboard.service.backups import MANIFEST, REPORT, Backup, Manifest, opened
+from leaderboard.stats import grouped
 from leaderboard.stats.length import Verdicts
 
 # The fit takes memory for each run and case.
@@ -85,7 +85,7 @@ def bundle_of(report: Report) -> bytes:
         add(REPORT, [contents])
         for run in report.sources:
             # Without its owner, its servers and their words, which can name an account.
-            info = dataclasses.replace(run.info, owner="", warnings=tuple(without_errors(run.info.warnings)))
+            info = replace(run.info, owner="", warnings=tuple(without_errors(run.info.warnings)))
             add(f"runs/{run.id}/run.json", [info])
             add(f"runs/{run.id}/cases.jsonl", run.entries())
             add(f"runs/{run.id}/replies.jsonl", list(every_record(unpaid(run.replies(run.keys())))))
@@ -131,10 +131,10 @@ def _carried(backup: Backup, run: str) -> SelfReport:
     def lines(name: str) -> list[bytes]:
         return backup.files(f"runs/{run}")[f"runs/{run}/{name}"].splitlines()
 
-    info, replies = codec.decode(RunInfo, lines("run.json")[0]), Replies()
+    info = codec.decode(RunInfo, lines("run.json")[0])
     entries = [codec.decode(Entry, line) for line in lines("cases.jsonl")]
-    for record in (codec.decode(Record, line) for line in lines("replies.jsonl")):
-        replies.setdefault(record.key, []).append(record)
+    records = (codec.decode(Record, line) for line in lines("replies.jsonl"))
+    replies = grouped((record.key, record) for record in records)
     orders = {
         tuple(call.order for call in one.calls if call.question is Question.PREFERENCE) for one in entries if one.answer
     }

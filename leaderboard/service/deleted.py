@@ -1,8 +1,7 @@
 """What outlives a deletion: a small record, so that deleting gives back no place in the quota and undoes no hiding."""
 
 import contextlib
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def tombstones(store: Store, since: datetime | None = None) -> dict[Path, Tombst
 def stop_hiding(store: Store, job: AnyJob) -> None:
     for path, gone in tombstones(store).items():
         if gone.hidden and (gone.owner, gone.hidden) == (job.info.owner, job.content):
-            codec.write(path, dataclasses.replace(gone, hidden=""))
+            codec.write(path, replace(gone, hidden=""))
 
 
 def jobs_made(store: Store, owner: str, since: datetime) -> int:

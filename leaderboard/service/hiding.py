@@ -1,6 +1,6 @@
 """An admin's hiding follows the answers, so that judging or uploading them again does not undo it."""
 
-import dataclasses
+from dataclasses import replace
 
 from leaderboard.jobs import Store
 from leaderboard.jobs.job import AnyJob
@@ -18,4 +18,4 @@ def follow_hiding(store: Store, job: AnyJob) -> None:
         hidden |= {gone.hidden for gone in tombstones(store).values() if gone.owner == owner and gone.hidden}
         if hidden and job.content in hidden:
             job = store.get(type(job), job.id)
-            store.relist(job, dataclasses.replace(job.info.listing, hidden=True))
+            store.relist(job, replace(job.info.listing, hidden=True))

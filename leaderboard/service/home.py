@@ -33,9 +33,9 @@ PLANS: tuple[type[AnyPlan], ...] = (
 _stores: dict[Path, Store] = {}
 
 
-def open_store(home: Path | None = None) -> Store:
-    """That of the settings' home folder, unless another is named. A front end opens it, and passes it on."""
-    home = home or settings.home()
+def open_store() -> Store:
+    """That of the settings' home folder. A front end opens it, and passes it on."""
+    home = settings.home()
     if home not in _stores:
         _stores[home] = Store(home, [*(plan.job_type for plan in PLANS), Training, StagedCopy])
         finish_moves(_stores[home])

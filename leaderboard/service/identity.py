@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 
-from leaderboard import settings
+from leaderboard import downloads
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import drafting
 from leaderboard.jobs import Store
@@ -72,12 +72,12 @@ class Sessions:
 
 def _ask_hub(token: str) -> str:
     import httpx2
-    from huggingface_hub import HfApi, get_session
+    from huggingface_hub import get_session
 
     refusal = Refused("Hugging Face does not accept that token. Make one at huggingface.co/settings/tokens.")
     if not token or not token.isascii() or not token.isprintable():
         raise refusal
-    url = f"{HfApi(settings.text('HF_ENDPOINT')).endpoint}/api/whoami-v2"
+    url = f"{downloads.hub().endpoint}/api/whoami-v2"
     try:
         # HfApi.whoami would wait for ever on a Hub that does not answer.
         response = get_session().get(url, headers={"Authorization": f"Bearer {token}"}, timeout=_HUB_SECONDS)

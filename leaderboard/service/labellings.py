@@ -1,6 +1,6 @@
 """The jobs on CREBench that a visitor can start, under the service's rules. No visitor's code is ever run."""
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 
 from leaderboard.crebench.copies import shared_dataset
@@ -23,7 +23,7 @@ def start(
     service: Service, user: str | None, model: str, selection: PairSelection, options: LabelOptions, shown: Shown
 ) -> str:
     owner = service.owner(user)
-    options = dataclasses.replace(options, calls=service.policy.calls(model.strip(), options.calls))
+    options = replace(options, calls=service.policy.calls(model.strip(), options.calls))
     plan = plan_labelling(service.store, shared_dataset(retry=True), model, selection, options, owner)
     return service.start(user, plan, shown, question=" ".join(plan.notes))
 

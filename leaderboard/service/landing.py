@@ -1,9 +1,9 @@
 """The end of a move. One file under boards/ makes it happen, and the copies then take their places among the runs."""
 
 import contextlib
-import dataclasses
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from leaderboard.boards.states import board_states, record_move
@@ -34,7 +34,7 @@ def _final_note(store: Store, copy: StagedCopy, move: str) -> MoveNote:
     original, existing = store.get(Run, note.original), store.intact(store.folder(Run, copy.id))
     earlier = lineage(existing.folder) if existing else None
     ancestors = tuple(sorted(kin(original).union(earlier.of if earlier else ()) - {copy.id}))
-    descent = dataclasses.replace(earlier or Lineage((), datetime.now(UTC), not existing), of=ancestors)
+    descent = replace(earlier or Lineage((), datetime.now(UTC), not existing), of=ancestors)
     listing = original.info.listing
     if existing:
         # What an owner or admin has decided about the run on the new board stands. Nothing is published on a
@@ -42,7 +42,7 @@ def _final_note(store: Store, copy: StagedCopy, move: str) -> MoveNote:
         published = listing.public and original.board not in board_states(store).closed
         ours = existing.info.listing
         listing = ours if ours.public or ours.hidden or (earlier and not published) else listing
-    return dataclasses.replace(note, move=move, lineage=descent, listing=listing)
+    return replace(note, move=move, lineage=descent, listing=listing)
 
 
 def finish_moves(store: Store) -> None:

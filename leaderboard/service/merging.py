@@ -1,11 +1,11 @@
 """Adds a backup's files to a home. What the home has stays, unless it is damaged."""
 
 import contextlib
-import dataclasses
 import json
 import shutil
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from leaderboard.boards import states
@@ -85,8 +85,8 @@ def _as_of_now(store: Store, folder: JobFolder, paths: Mapping[Path, bytes]) -> 
     with contextlib.suppress(ValueError):
         info = codec.decode(folder.job_type.info_type, paths[marker])
         if info.owner and info.listing.public:
-            listing = dataclasses.replace(info.listing, public=False, was_public=True)
-            current[marker] = codec.encode(dataclasses.replace(info, listing=listing))
+            listing = replace(info.listing, public=False, was_public=True)
+            current[marker] = codec.encode(replace(info, listing=listing))
         if folder.job_type is Run:
             for sheet in ratings.sheets_of(ratings.twins(store, info)):
                 current.pop(folder.path / sheet.name, None)

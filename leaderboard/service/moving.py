@@ -3,9 +3,9 @@
 A plan holds all of a run's text, so only its quote is kept, and the plan is made again when its turn comes.
 """
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from leaderboard.boards.board import Board
 from leaderboard.creation.prompts import Prompts
@@ -19,7 +19,7 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Controls, Quote, Store, codec, run_all, together
 from leaderboard.jobs.allowance import Allowance
 from leaderboard.jobs.copies import with_copies
-from leaderboard.jobs.quotes import joint_notes, total_cost
+from leaderboard.jobs.quotes import joint_quote
 from leaderboard.service.deleting import delete
 from leaderboard.service.identity import secret_for
 from leaderboard.service.landing import commit_move
@@ -56,25 +56,13 @@ class Move:
     def new(self) -> Protocol:
         return self.first.info.protocol
 
-    @property
-    def quotes(self) -> list[Quote]:
-        return [one.quote for one in self.runs]
-
-    @property
-    def calls(self) -> int:
-        return sum(len(quote.pending) for quote in self.quotes)
-
-    @property
-    def cost(self) -> float | None:
-        return total_cost(self.quotes)
-
-    @property
-    def needs_server(self) -> bool:
-        return any(quote.needs_server for quote in self.quotes)
+    @cached_property
+    def quote(self) -> Quote:
+        return joint_quote([one.quote for one in self.runs], self.options.calls.max_cost)
 
     @property
     def findings(self) -> list[str]:
-        return [*self.left_out, *joint_notes(self.quotes, self.options.calls.max_cost)]
+        return [*self.left_out, *self.quote.notes]
 
     @property
     def switches(self) -> bool:
@@ -84,7 +72,7 @@ class Move:
     def check(self) -> None:
         work = self.first.with_options(self.options.calls).work
         work.check_limit()
-        if self.needs_server:
+        if self.quote.needs_server:
             work.check_server()
 
     def run(self, controls: Controls) -> Moved:
@@ -109,7 +97,7 @@ class Move:
                 controls.on_notice(f"Judging {quoted.original.info.name}, run {number} of {len(self.runs)}.")
                 plan = _plan_copy(store, quoted.original, self.options, self.first.prompts)
                 codec.write(plan.work.folder.path / NOTE, MoveNote(quoted.original.id, self.old, self.unlisted))
-                yield dataclasses.replace(plan, agreed=quoted.allowance)
+                yield replace(plan, agreed=quoted.allowance)
 
 
 def plan_move(store: Store, board: Board, options: JudgeOptions, *, unlisted: bool = False) -> Move:
@@ -148,7 +136,7 @@ def plan_move(store: Store, board: Board, options: JudgeOptions, *, unlisted: bo
 def _plan_copy(store: Store, run: Run, options: JudgeOptions, prompts: Prompts | None) -> RunPlan:
     """The copy keeps the original's date, so that it never displaces a newer run of the same name."""
     plan = plan_rejudge(store, run, options, secret_for(store, run), prompts=prompts, job_type=StagedCopy)
-    return dataclasses.replace(plan, info=dataclasses.replace(plan.info, created=run.info.created))
+    return replace(plan, info=replace(plan.info, created=run.info.created))
 
 
 def runs_to_move(store: Store, board: Board, *, unlisted: bool = False) -> list[Run]:

@@ -1,7 +1,7 @@
 """The operator's tools as the page offers them, and who may use each."""
 
-import dataclasses
 from concurrent.futures import Future, wait
+from dataclasses import replace
 
 from leaderboard import background
 from leaderboard.boards.board import pick
@@ -63,7 +63,7 @@ def change_board(service: Service, user: str | None, board: str, standing: str) 
 
 def judge_test_plan(service: Service, user: str | None, judge: str, wanted: CallOptions) -> JudgeTestPlan:
     service.policy.check_operator(user)
-    wanted = dataclasses.replace(wanted, reasoning_effort=service.effort_for(judge))
+    wanted = replace(wanted, reasoning_effort=service.effort_for(judge))
     options = JudgeOptions(judge=judge, calls=service.policy.calls(judge, wanted))
     return JudgeTestPlan.of(service.store, load_table(), options)
 
@@ -77,7 +77,7 @@ def quote_move(
     staged = next((copy for copy in moving.staged_copies(store, board) if copy.model == judge.strip()), None)
     wanted = service.started(staged).at_same_server(wanted) if staged else wanted
     # The key and the limit are left out, since the estimate is shown before they are typed.
-    keyless = dataclasses.replace(wanted, api_key=None, max_cost=None)
+    keyless = replace(wanted, api_key=None, max_cost=None)
     options = JudgeOptions(judge=judge.strip(), calls=service.policy.calls(judge.strip(), keyless))
     jobs = (job for job in (*store.all(Run), *store.all(StagedCopy)) if job.board == board or job.model == judge)
     basis = store, chosen.id, options, unlisted, tuple((job.id, job.info.listing, job.summary.usage) for job in jobs)
@@ -96,16 +96,14 @@ def quote_move(
 def start_move(service: Service, user: str | None, move: Move, wanted: CallOptions, shown: Shown) -> None:
     if service.queue.get(MOVE_JOB):
         raise Refused("A move is under way. Let it finish or cancel it.")
-    if move.calls > (shown.calls or 0):
-        raise InputError(
-            f"The move now takes {move.calls:,} calls, not {shown.calls or 0:,}. Reload the page to see why."
-        )
+    if (needed := len(move.quote.pending)) > (shown.calls or 0):
+        raise InputError(f"The move now takes {needed:,} calls, not {shown.calls or 0:,}. Reload the page to see why.")
     # As for any job in the page, the limit is for the whole move.
     staged = moving.staged_copies(service.store, move.old.board, move.new.board)
     left = wanted.max_cost and max(0.0, wanted.max_cost - sum(copy.summary.usage.cost or 0 for copy in staged))
-    calls = dataclasses.replace(move.options.calls, api_key=wanted.api_key, max_cost=left)
-    calls = service.funded(user, service.policy.calls(move.new.judge, calls), needed=move.needs_server)
-    move = dataclasses.replace(move, options=move.options.with_calls(calls))
+    calls = replace(move.options.calls, api_key=wanted.api_key, max_cost=left)
+    calls = service.funded(user, service.policy.calls(move.new.judge, calls), needed=move.quote.needs_server)
+    move = replace(move, options=move.options.with_calls(calls))
     move.check()
 
     def work(controls: Controls) -> None:

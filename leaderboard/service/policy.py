@@ -1,12 +1,11 @@
 """The rules that a server runs under: those of one's own machine, or a public host's."""
 
-import dataclasses
 import ipaddress
 import math
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from leaderboard import llm, settings
@@ -52,8 +51,8 @@ class Policy:
         if settings.public() if public is None else public:
             lasting = not settings.on_space() or _home_is_mounted()
             logins_pay = settings.on_space() and LOGIN_SCOPE in (settings.text("OAUTH_SCOPES") or "")
-            return dataclasses.replace(PublicPolicy.from_variables(os.environ), lasting=lasting, logins_pay=logins_pay)
-        return dataclasses.replace(Policy.from_variables(os.environ), queue=sys.maxsize, queue_per_user=sys.maxsize)
+            return replace(PublicPolicy.from_variables(os.environ), lasting=lasting, logins_pay=logins_pay)
+        return replace(Policy.from_variables(os.environ), queue=sys.maxsize, queue_per_user=sys.maxsize)
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> Self:
@@ -130,12 +129,12 @@ class Policy:
         if not self.offers(model):
             raise Refused(f"That model is not offered here. Pick one of {', '.join(offered)}.")
         address = wanted.base_url or (router.SHORT_NAME if self.on_router(model) and not settings.base_url() else None)
-        calls = dataclasses.replace(wanted, base_url=address, key_variable=None).for_judge()
+        calls = replace(wanted, base_url=address, key_variable=None).for_judge()
         if not (wanted.price or calls.payer.at_router):  # The router has its own list of prices.
-            calls = dataclasses.replace(calls, price=offered.get(self.listed_as(model)))
+            calls = replace(calls, price=offered.get(self.listed_as(model)))
         entered = bool((wanted.api_key or "").strip())
         words = "with your key" if entered else calls.payer.key_words
-        return calls.paid_by(dataclasses.replace(calls.payer, key_words=words, entered=entered, as_stored=False))
+        return calls.paid_by(replace(calls.payer, key_words=words, entered=entered, as_stored=False))
 
     def model_calls(self, wanted: CallOptions) -> CallOptions:
         """As `calls`, for a model that is to answer."""
@@ -181,12 +180,10 @@ class PublicPolicy(Policy):
         if wanted.fresh:
             raise Refused("A public board keeps the judge’s first replies, so they cannot be asked for again.")
         # A batch would hold one of the few places for jobs for up to a day.
-        calls = super().calls(
-            model, dataclasses.replace(wanted, price=None, batch=False, served_as=self.listed_as(model))
-        )
+        calls = super().calls(model, replace(wanted, price=None, batch=False, served_as=self.listed_as(model)))
         if self.on_router(model) and not takes_judge_key(server_at(router.SHORT_NAME)):
-            return self.model_calls(dataclasses.replace(calls, base_url=router.SHORT_NAME, price=None))
-        calls = dataclasses.replace(calls, price=self.offered_judges()[self.listed_as(model)])
+            return self.model_calls(replace(calls, base_url=router.SHORT_NAME, price=None))
+        calls = replace(calls, price=self.offered_judges()[self.listed_as(model)])
         return calls.paid_by(_visitors(settings.base_url(), wanted.api_key))
 
     def model_calls(self, wanted: CallOptions) -> CallOptions:

@@ -9,6 +9,7 @@ from leaderboard import llm
 from leaderboard.jobs import Controls, Progress
 from leaderboard.service.faults import explained
 from leaderboard.service.policy import Policy, Refused
+from leaderboard.steps import listening
 
 
 @dataclass(eq=False)
@@ -24,6 +25,9 @@ class QueuedJob:
     notice: str = ""
     round: int = 0
 
+    def on_step(self, words: str, share: float | None) -> None:
+        self.notice = "" if share == 1 else words
+
     def controls(self, budget: llm.Budget | None) -> Controls:
         def notify(notice: str) -> None:
             self.notice = notice
@@ -31,7 +35,7 @@ class QueuedJob:
         def advance(progress: Progress) -> None:
             self.progress = progress
 
-        return Controls(budget, self.cancel, notify, advance, lambda words, share: notify("" if share == 1 else words))
+        return Controls(budget, self.cancel, notify, advance)
 
 
 class Queue:
@@ -93,7 +97,8 @@ class Queue:
 
     def _run(self, job: QueuedJob) -> None:
         try:
-            job.work(job)
+            with listening(job.on_step):
+                job.work(job)
         except Exception as error:
             self.failures[job.id] = explained(error, self._policy.public)
         finally:

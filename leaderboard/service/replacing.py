@@ -1,6 +1,6 @@
 """Says what a step would rename or take off a board, before it is taken. Empty words mean that nothing is lost."""
 
-import dataclasses
+from dataclasses import replace
 
 from leaderboard.boards.board import boards
 from leaderboard.creation.runs.records import RunInfo, Summary
@@ -21,7 +21,7 @@ def on_storing(service: Service, info: RunInfo) -> str:
         kept = f"These answers are published as “{stored.info.name}”, and keep that name. Rename them under Manage."
         return kept if stored.info.name != info.name else ""
     summary = stored.summary if stored.summary.complete else _JUDGED_WELL
-    rows = on_listing(service, Run(stored.folder, dataclasses.replace(info, created=stored.info.created), summary))
+    rows = on_listing(service, Run(stored.folder, replace(info, created=stored.info.created), summary))
     if stored.info.name == info.name:
         return rows
     return f"These answers are stored as “{stored.info.name}”. That run will be renamed “{info.name}”. {rows}".strip()

@@ -1,7 +1,7 @@
 """From a model's name to its row, under the service's rules."""
 
-import dataclasses
 import functools
+from dataclasses import replace
 
 from leaderboard.creation.generation.generate import Model
 from leaderboard.creation.generation.plan import GenerationPlan
@@ -36,7 +36,7 @@ def resume_plan(service: Service, user: str | None, roster: Roster, wanted: Call
     info = service.own(user, roster).info
     if info.order is None:
         raise InputError("This was started by a command. Repeat that command to resume it.")
-    wanted = dataclasses.replace(wanted, reasoning_effort=info.protocol.reasoning_effort)
+    wanted = replace(wanted, reasoning_effort=info.protocol.reasoning_effort)
     options = ScoreOptions(calls=service.policy.calls(info.protocol.judge, service.started(roster).filling(wanted)))
     owner = Owner(info.owner, service.secret) if info.owner else Owner()
     judging = Judging(info.protocol, roster.prompts(), info.defaults)
@@ -51,16 +51,16 @@ def _plan(
     if "@" in order.address or "?" in order.address:
         raise InputError("The model’s address is stored, so it can hold no password or query. Enter the key apart.")
     address = order.address or router.SHORT_NAME
-    wanted = dataclasses.replace(shared_options(options.calls), base_url=address, api_key=key)
+    wanted = replace(shared_options(options.calls), base_url=address, api_key=key)
     calls = service.policy.model_calls(wanted)
     members = [member_of(Model(checked_name(name, "model’s name"), calls)) for name in order.models]
     table = load_table(full_size=True)
     if judging and not is_same_table(table, judging.protocol.table):
         raise InputError("This server now has another table, so this cannot go on. Choose the model again.")
-    options = dataclasses.replace(options, per_task=order.per_task)
+    options = replace(options, per_task=order.per_task)
     planned = plan_roster(service.store, table, options, members, owner, order=order, judging=judging)
     if order.publish and not order.per_task:
-        planned = dataclasses.replace(planned, on_run=functools.partial(publish_generated, service.store))
+        planned = replace(planned, on_run=functools.partial(publish_generated, service.store))
     return service.admissible(planned)
 
 

@@ -1,7 +1,7 @@
 """The jobs on Creation-MMBench that a visitor can start, under the service's rules."""
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from leaderboard.creation.runs.rejudge import plan_rejudge
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.submission import check_before_download, read_submission
 from leaderboard.creation.table import load_table, sources
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.jobs import CallOptions, Listing, Owner
 from leaderboard.jobs.job import AnyJob
 from leaderboard.names import checked_name
@@ -37,7 +36,6 @@ def check(
     user: str | None,
     file: Path,
     options: ScoreOptions,
-    on_progress: OnProgress = lambda step, share: None,
     *,
     in_page: bool = False,
 ) -> RunPlan:
@@ -46,7 +44,7 @@ def check(
 
     def make() -> RunPlan:
         check_before_download(file, options, refuse_scored=in_page)
-        table = load_table(options.dataset, on_progress=on_progress)
+        table = load_table(options.dataset)
         answers = read_submission(file, table, options, refuse_scored=in_page)
         return plan_run(service.store, answers, table, options, owner=owner)
 
@@ -57,7 +55,7 @@ def on_own_table(service: Service, options: ScoreOptions, files: Sequence[Path])
     """With the table that was uploaded beside its images, if any was."""
     if files and service.policy.public:
         raise Refused("This host scores only its own table. Run a private server for yours.")
-    return dataclasses.replace(options, dataset=sources.uploaded(files)) if files else options
+    return replace(options, dataset=sources.uploaded(files)) if files else options
 
 
 def check_pick(
@@ -66,13 +64,12 @@ def check_pick(
     files: Sequence[Path],
     options: ScoreOptions,
     within: float,
-    on_progress: OnProgress = lambda step, share: None,
 ) -> PickPlan:
     owner, options = service.owner(user), allowed(service, options)
 
     def make() -> PickPlan:
         candidates = picking.named_files(files, uploaded=True)
-        return picking.plan_pick(service.store, candidates, options, within, owner, on_progress, refuse_scored=True)
+        return picking.plan_pick(service.store, candidates, options, within, owner, refuse_scored=True)
 
     return service.admissible(service.uploads.once(owner, files, options, make, within))
 
@@ -84,13 +81,13 @@ def allowed(service: Service, options: ScoreOptions) -> ScoreOptions:
     judge, calls = (options.judge or "").strip(), options.calls
     if not judge:
         judge = service.judges()[0]
-        calls = dataclasses.replace(calls, reasoning_effort=calls.reasoning_effort or service.usual_effort())
-    return dataclasses.replace(options, judge=judge, calls=service.policy.calls(judge, calls))
+        calls = replace(calls, reasoning_effort=calls.reasoning_effort or service.usual_effort())
+    return replace(options, judge=judge, calls=service.policy.calls(judge, calls))
 
 
 def named(plan: RunPlan, name: str) -> RunPlan:
     listing = Listing(checked_name(name, "model’s name"))
-    return dataclasses.replace(plan, info=dataclasses.replace(plan.info, listing=listing, created=datetime.now(UTC)))
+    return replace(plan, info=replace(plan.info, listing=listing, created=datetime.now(UTC)))
 
 
 def replaces(service: Service, plan: RunPlan) -> str:
@@ -146,7 +143,7 @@ def _import_bundle(service: Service, owner: Owner, file: Path, shown: Shown | No
     if service.policy.public:
         _check_judge(service, bundle.runs[bundle.main[0]].info.protocol.judge)
         table = load_table()
-        bundle = dataclasses.replace(bundle, runs={name: bundle.runs[name].held_to(table) for name in bundle.main})
+        bundle = replace(bundle, runs={name: bundle.runs[name].held_to(table) for name in bundle.main})
     taken = bundles.as_self_reported(bundle, owner)
     new = [run for run in taken.values() if not store.exists(Run, run.info.id)]
     for run in new:

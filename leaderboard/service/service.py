@@ -1,9 +1,9 @@
 """Whose job it is, whose key pays, and when it may start. The page and its API both come through here."""
 
 import contextlib
-import dataclasses
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from filelock import Timeout
@@ -134,7 +134,7 @@ class Service:
         """A script that names no cost limit keeps what is left of the job's."""
         if shown is None and wanted.max_cost is None:
             started = self.started(job)
-            wanted = dataclasses.replace(wanted, max_cost=started.left_of(started.terms.cost_limit))
+            wanted = replace(wanted, max_cost=started.left_of(started.terms.cost_limit))
         return self.start(user, self.resume_plan(user, job, wanted), shown, after=job)
 
     def cancel(self, user: str | None, job: AnyJob) -> None:
@@ -144,7 +144,7 @@ class Service:
         """In the page a cost limit is for the whole job, so what the job has spent comes off it."""
         calls = plan.work.options
         left = calls.max_cost and self._started(plan).left_of(calls.max_cost)
-        return plan if left == calls.max_cost else plan.with_options(dataclasses.replace(calls, max_cost=left))
+        return plan if left == calls.max_cost else plan.with_options(replace(calls, max_cost=left))
 
     def at_stake(self, plan: AnyPlan, after: AnyJob | None = None) -> str:
         """What differs from how the job was started, or the one that it comes `after`."""
@@ -175,7 +175,7 @@ class Service:
         def work(controls: Controls) -> None:
             # Its owner may have renamed it while it waited.
             info = self.store.get(folder.job_type, folder.id).info
-            dataclasses.replace(plan, info=info, agreed=plan.allowance).run(controls)
+            replace(plan, info=info, agreed=plan.allowance).run(controls)
 
         with self.admitted(name, new=folder.kind.in_quota and not folder.whole):
             if not self.queue.get(folder.id):
@@ -204,7 +204,7 @@ class Service:
         payer = self.policy.payer(user, calls, "" if script else self.sessions.token(user)) if needed else calls.payer
         if payer.sponsored and not self._daily.left():
             raise Refused(_USED_UP)
-        return calls.paid_by(dataclasses.replace(payer, by_operator=user != owner))
+        return calls.paid_by(replace(payer, by_operator=user != owner))
 
     def launch(self, user: str | None, job_id: str, calls: CallOptions, work: Callable[[Controls], object]) -> None:
         def run(job: QueuedJob) -> None:
@@ -212,7 +212,7 @@ class Service:
             limit = calls.cap()
             budgets = [budget for budget in (limit, share) if budget]
             try:
-                work(dataclasses.replace(job.controls(AllOf(*budgets) if budgets else None), limit=limit))
+                work(replace(job.controls(AllOf(*budgets) if budgets else None), limit=limit))
             finally:
                 if share:
                     self._daily.give_back()

@@ -9,6 +9,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import Store, dollars
 from leaderboard.jobs.bills import Account, Total, all_totals
 from leaderboard.service.days import SponsoredDay, read_day, recorded_days
+from leaderboard.stats import grouped
 
 OPERATOR = "Whoever runs this server"
 
@@ -97,9 +98,7 @@ def spending(store: Store, cap: float, since: date | None = None) -> Spending:
 
 def _by(totals: Sequence[Total], key: Callable[[Account], str]) -> dict[str, Sum]:
     """The costliest first."""
-    groups: dict[str, list[Total]] = {}
-    for total in totals:
-        groups.setdefault(key(total.account), []).append(total)
+    groups = grouped((key(total.account), total) for total in totals)
     sums = {name: _sum(group) for name, group in groups.items()}
     return dict(sorted(sums.items(), key=lambda item: (-item[1].cost, item[0])))
 

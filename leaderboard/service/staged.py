@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard.creation.protocol import Protocol
 from leaderboard.creation.runs.run import VERDICTS, Run
@@ -30,7 +30,7 @@ class MoveNote:
 
 @dataclass(frozen=True)
 class StagedCopy(Run):
-    kind: ClassVar[JobKind] = JobKind(
+    kind = JobKind(
         "unfinished copy",
         "moves/*",
         Run.kind.marker,

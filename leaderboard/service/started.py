@@ -1,7 +1,6 @@
 """A job goes on as it was started: at the same server, with the same kind of key and under the same cost limit."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leaderboard import llm
 from leaderboard.jobs import CallOptions, Terms, usage
@@ -35,22 +34,22 @@ class Started:
 
     def for_next_job(self) -> "Started":
         """A job that follows this one goes to the same server, under limits of its own."""
-        terms = dataclasses.replace(self.terms, cost_limit=None, max_tokens=None, price=None)
-        return dataclasses.replace(self, terms=terms, spent=0.0, has_replies=False)
+        terms = replace(self.terms, cost_limit=None, max_tokens=None, price=None)
+        return replace(self, terms=terms, spent=0.0, has_replies=False)
 
     def left_of(self, limit: float | None) -> float | None:
         """Of a cost limit for the whole job."""
         return None if limit is None else max(0.0, limit - self.spent)
 
     def at_same_server(self, wanted: CallOptions) -> CallOptions:
-        return dataclasses.replace(wanted, base_url=wanted.base_url or self.address or None)
+        return replace(wanted, base_url=wanted.base_url or self.address or None)
 
     def filling(self, wanted: CallOptions) -> CallOptions:
         """The options with the server, its name for the model, the output limit and the price that they leave out."""
         calls, terms = self.at_same_server(wanted), self.terms
         served_as = calls.served_as or (terms.served_as if terms.names(llm.Server("", calls.base_url)) else None)
         max_tokens, price = calls.max_tokens or terms.max_tokens, calls.price or terms.price
-        return dataclasses.replace(calls, served_as=served_as, max_tokens=max_tokens, price=price)
+        return replace(calls, served_as=served_as, max_tokens=max_tokens, price=price)
 
     def other_server(self, server: llm.Server) -> str:
         """What to ask if the job was started on another server than this one."""

@@ -1,8 +1,8 @@
 """The plans of the latest uploads, so that checking one, naming it and starting it read the file once."""
 
-import dataclasses
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -32,7 +32,7 @@ class Uploads:
         if not all(file.is_file() for file in files):
             raise InputError("An upload is gone: files are kept for a few hours. Upload it again.")
         # How the calls are made changes the quote. Only the effort, which is part of the protocol, changes the plan.
-        anywhere = dataclasses.replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
+        anywhere = replace(options, calls=CallOptions(reasoning_effort=options.calls.reasoning_effort))
         inputs = owner, [(file, file.stat().st_mtime_ns) for file in files], anywhere, more
         known = self._latest.get(owner.name)
         if known and known[0] == inputs:

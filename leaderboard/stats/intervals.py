@@ -63,7 +63,7 @@ def _plain(value: Any) -> object:
     if is_dataclass(value):
         return value.as_json() if hasattr(value, "as_json") else as_json(**vars(value))
     if isinstance(value, Mapping):
-        return {key: _plain(one) for key, one in value.items()}
+        return {str(key): _plain(one) for key, one in value.items()}
     return list(map(_plain, value)) if isinstance(value, list | tuple) else pydantic_core.to_jsonable_python(value)
 
 

@@ -1,8 +1,8 @@
 """Tables that a program hands over as Python objects. They are read as the same values in a JSON file would be."""
 
-import dataclasses
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from itertools import islice
 from typing import Any
 
@@ -51,8 +51,8 @@ def _plain(value: Any) -> object:
     for method in ("_asdict", "model_dump", "tolist"):
         if hasattr(value, method):
             return _plain(getattr(value, method)())
-    if dataclasses.is_dataclass(value):
-        return _plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
+    if is_dataclass(value):
+        return _plain({field.name: getattr(value, field.name) for field in fields(value)})
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     # An image, say. It is refused if it stands in a wanted column, and does no harm elsewhere.

@@ -45,9 +45,9 @@ class Figure(Protocol):
     def interval(self) -> tuple[float, float] | None: ...
 
 
-def figure_cell(figure: Figure, digits: int = 2) -> TextCell:
-    interval = "[{:z.1f}, {:z.1f}]".format(*figure.interval) if figure.interval else ""
-    return TextCell("-" if figure.value is None else f"{figure.value:z.{digits}f}", interval)
+def figure_cell(figure: Figure, digits: int = 2, end_digits: int = 1) -> TextCell:
+    interval = ", ".join(f"{end:z.{end_digits}f}" for end in figure.interval or ())
+    return TextCell("-" if figure.value is None else f"{figure.value:z.{digits}f}", interval and f"[{interval}]")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from leaderboard.service import listings, scoring
 from leaderboard.service.service import Service
 from leaderboard.service.started import Started
 from leaderboard.web import forms
-from leaderboard.web.feature import Action, Feature, Fields
+from leaderboard.web.feature import Action, Fields
 from leaderboard.web.links import address
 from leaderboard.web.visit import Visit
 
@@ -82,7 +82,7 @@ def _moderate(service: Service, user: str | None, fields: Fields) -> None:
     listings.moderate(service, user, fields["job"], fields["decision"], forms.shown(fields))
 
 
-_ACTIONS: dict[str, Action] = {
+ACTIONS: dict[str, Action] = {
     "sample": _sample,
     "resume": _resume,
     "rejudge": _rejudge,
@@ -91,4 +91,3 @@ _ACTIONS: dict[str, Action] = {
     "withdraw": lambda service, user, fields: listings.withdraw(service, user, fields["job"]),
     "moderate": _moderate,
 }
-FEATURE = Feature(actions=_ACTIONS)

@@ -27,7 +27,7 @@ from leaderboard.service.staged import StagedCopy
 from leaderboard.tables import MAX_UPLOAD_BYTES
 from leaderboard.web import forms, panels, roster
 from leaderboard.web.board import board_names
-from leaderboard.web.feature import Action, Feature, Fields
+from leaderboard.web.feature import Action, Fields
 from leaderboard.web.guard import signed_in
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
@@ -141,7 +141,7 @@ def _signed(visit: Visit) -> bool:
     return bool(stored_secret(visit.service.store))
 
 
-def _download(visit: Visit, kind: str) -> Response:
+def download_backup(visit: Visit, kind: str) -> Response:
     store = visit.service.store
     visit.service.policy.check_operator(visit.user)
     wanted = visit.link.asked("id")
@@ -165,7 +165,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
             yield chunk
 
 
-def _restore_panel(service: Service) -> None:
+def restore_panel(service: Service) -> None:
     with gr.Row():
         file = gr.File(label="A backup", height=150, elem_id="backup-file")
         with gr.Column(min_width=300):
@@ -232,7 +232,7 @@ _SECTIONS = {
     "spending": ("Spending", _spending),
     "backup": ("Backup", _backup),
 }
-_ACTIONS: dict[str, Action] = {
+ACTIONS: dict[str, Action] = {
     "test-judge": _test_judge,
     "delete": _delete,
     "move": _move,
@@ -245,9 +245,3 @@ _ACTIONS: dict[str, Action] = {
     ),
     "prepare-backup": _prepare_backup,
 }
-FEATURE = Feature(
-    views={"admin": view, "delete": delete_view},
-    actions=_ACTIONS,
-    downloads={"backup": _download},
-    panels={"restore": _restore_panel},
-)

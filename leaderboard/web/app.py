@@ -21,6 +21,7 @@ from leaderboard.tables import MAX_UPLOAD_BYTES
 from leaderboard.web import signing
 from leaderboard.web.api import add_endpoints
 from leaderboard.web.catalogue import images_ready, server_table
+from leaderboard.web.contents import PANELS
 from leaderboard.web.guard import UPLOAD_HOURS, Guard
 from leaderboard.web.overrides import ForgetfulBlocks, drop_hub_banner, insist_on_real_login, launch
 from leaderboard.web.page import NAME, STATIC
@@ -106,10 +107,9 @@ def _blocks(site: Site) -> gr.Blocks:
         if settings.on_space():
             # It brings Gradio's login routes. Off a Space they are fakes, which sign everyone in as the operator.
             gr.LoginButton(visible=False)
-        for feature in site.features:
-            for name, build in feature.panels.items():
-                with gr.Column(elem_classes=["side-panel", f"panel-{name}"]):
-                    build(site.service)
+        for name, build in PANELS.items():
+            with gr.Column(elem_classes=["side-panel", f"panel-{name}"]):
+                build(site.service)
         add_endpoints(site.service)
     blocks.queue(max_size=200)
     return blocks

@@ -7,7 +7,6 @@ from leaderboard.creation.audit.report import audit_run
 from leaderboard.creation.audit.sheets import Sheets, stored_ratings
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -39,6 +38,3 @@ def view(visit: Visit) -> Page:
         by_length=charts.reward_by_length(run.results().cases),
     )
     return Page(f"Checking the judge of {run.info.name}", html)
-
-
-FEATURE = Feature(views={"audit": view})

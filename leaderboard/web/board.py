@@ -1,20 +1,20 @@
 """The Leaderboard tab."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from markupsafe import Markup
 
 from leaderboard.boards.board import Board
 from leaderboard.boards.board_text import provenance
-from leaderboard.boards.query import ALL, Query, Sort, order_words, scope_name
+from leaderboard.boards.query import Query, Sort, order_words, scope_name
 from leaderboard.boards.rows import Row
 from leaderboard.charts.board import row_bars
 from leaderboard.charts.steps import by_step
 from leaderboard.charts.views import AGAINST, CHARTS, board_chart
 from leaderboard.creation.audit.probes import judge_test_of
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import ALL, OVERALL
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.modes import MODE_NAMES, name_ending
 from leaderboard.creation.protocol import PAPER_BOARD
@@ -23,7 +23,6 @@ from leaderboard.creation.runs.run import Run
 from leaderboard.files import digest
 from leaderboard.jobs import Weights
 from leaderboard.text import formatted, listed, quoted
-from leaderboard.web.feature import Feature
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -76,13 +75,13 @@ def read_view(link: Link, known: Mapping[str, Board]) -> tuple[Board, Query]:
     )
     if query.category == ALL:
         metrics = tuple(map(Metric, _some(link, "metrics", list(Metric)))) or tuple(Metric)
-        query = dataclasses.replace(query, metrics=metrics, by=link.choice("by", board.categories, OVERALL))
+        query = replace(query, metrics=metrics, by=link.choice("by", board.categories, OVERALL))
         if query.metric not in metrics:
-            query = dataclasses.replace(query, sort=Sort(metrics[0].value))
+            query = replace(query, sort=Sort(metrics[0].value))
     if link.asked("rows"):
         # The published models stay ticked while a task's board, which lacks them, is shown.
         everyone = board.all_rows(Query(reference=query.reference))
-        query = dataclasses.replace(query, ticked=tuple(_some(link, "rows", [row.id for row in everyone])))
+        query = replace(query, ticked=tuple(_some(link, "rows", [row.id for row in everyone])))
     return board, query
 
 
@@ -119,7 +118,7 @@ def view(visit: Visit) -> Page:
         file_name=file_name(board, query.category),
         curves=by_step(board, query),
         columns=board.columns(query),
-        rows=board.rows(dataclasses.replace(query, ticked=())) if choosing and query.ticked else rows,
+        rows=board.rows(replace(query, ticked=())) if choosing and query.ticked else rows,
         choosing=choosing,
         reported=_reported(board, query, rows),
         chart=_CHART_TO_COME if visit.static else chart_section(visit, board, query),
@@ -184,6 +183,3 @@ def _problems(visit: Visit) -> list[str]:
     if policy.public and problems and not policy.is_admin(visit.user):
         return [f"Stored runs that cannot be read are left out: {len(problems)}."]
     return list(problems)
-
-
-FEATURE = Feature(views={"leaderboard": view})

@@ -6,7 +6,6 @@ from leaderboard.creation.explain.reasons import reason_changes
 from leaderboard.creation.runs.run import Run, distinct_names
 from leaderboard.text import formatted
 from leaderboard.web import cases
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 
@@ -83,6 +82,3 @@ def _second(visit: Visit, first: Run) -> Run | None:
         link.kept.pop("b")
         return None
     return second
-
-
-FEATURE = Feature(views={"compare": view})

@@ -16,7 +16,6 @@ from leaderboard.service.service import Service
 from leaderboard.tables import file_content
 from leaderboard.text import formatted
 from leaderboard.web.board import board_names, read_board
-from leaderboard.web.feature import Feature
 from leaderboard.web.links import Link
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -72,6 +71,3 @@ def build(service: Service) -> None:
     address, again = gr.Textbox("", visible=False), gr.Button(elem_id="correlate-again")
     result = gr.HTML(elem_id="correlate-result", padding=False, apply_default_css=False)
     gr.on([upload.change, again.click], show, [upload, address], result, js=_WITH_ADDRESS, api_visibility="private")
-
-
-FEATURE = Feature(views={"correlate": view}, panels={"correlate": build})

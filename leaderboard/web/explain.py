@@ -1,7 +1,7 @@
 """Why a run loses, and paying a text model to tag its lost cases."""
 
 from leaderboard.charts import explain as charts
-from leaderboard.creation.explain import wording
+from leaderboard.creation.explain import report
 from leaderboard.creation.explain.explanation import explain_run
 from leaderboard.creation.explain.points import weakest
 from leaderboard.creation.explain.reasons import taggings, used_taggers
@@ -14,7 +14,7 @@ from leaderboard.service import scoring
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 from leaderboard.web.actions import job_address, offer
-from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.feature import Fields
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -50,7 +50,7 @@ def view(visit: Visit) -> Page:
         by_category=charts.points_by_category(explanation.categories, lambda category: cases(category=category)),
         taggers={model: model for model in known},
         failure=service.queue.failures.get(latest.id) if latest and visit.owns(run) else None,
-        wording=wording,
+        wording=report,
         trait_names=TRAIT_NAMES,
         trait_rules=TRAIT_RULES,
         meanings=REASON_MEANINGS,
@@ -81,11 +81,8 @@ def reasons_view(visit: Visit) -> Page:
     return Page(f"Reasons for {run.info.name}", html)
 
 
-def _start(service: Service, user: str | None, fields: Fields) -> str:
+def start_tagging(service: Service, user: str | None, fields: Fields) -> str:
     run = service.run(user, fields["job"])
     plan = scoring.tagging_plan(service, user, run, fields["tagger"], forms.call_options(fields))
     service.start(user, plan, forms.shown(fields), after=service.store.intact(plan.work.folder))
     return job_address(service.any_job(user, plan.info.id))
-
-
-FEATURE = Feature(views={"explain": view, "reasons": reasons_view}, actions={"reasons": _start})

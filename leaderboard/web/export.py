@@ -21,7 +21,8 @@ import pydantic_core
 from leaderboard import settings
 from leaderboard.boards.board import Board, easy_name, pick
 from leaderboard.boards.exports import BOARD_PIECES, board_file
-from leaderboard.boards.query import ALL, Query
+from leaderboard.boards.query import Query
+from leaderboard.creation.cases import ALL
 from leaderboard.creation.published import published_models
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import TableKind

@@ -3,16 +3,16 @@
 Python works out every figure, rank, order and line of a file. The browser only picks among them.
 """
 
-import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from leaderboard.boards.board import Board
 from leaderboard.boards.exports import BOARD_PIECES
-from leaderboard.boards.query import ALL, Query, Sort, narrowing_words
+from leaderboard.boards.query import Query, Sort, narrowing_words
 from leaderboard.boards.rows import sort_rows
 from leaderboard.charts.views import AGAINST, CHARTS
-from leaderboard.creation.cases import in_order
+from leaderboard.creation.cases import ALL, in_order
 from leaderboard.creation.metrics import Metric
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.runs.records import Source
@@ -59,14 +59,14 @@ def _rankings(board: Board) -> Iterator[tuple[Address, Query]]:
             address |= {"by": scope.by, "metrics": ",".join(Metric)}
         if reference:
             address["reference"] = "1"
-        yield address, dataclasses.replace(scope, sort=Sort(metric.value), reference=reference)
+        yield address, replace(scope, sort=Sort(metric.value), reference=reference)
 
 
 def _sortings(query: Query) -> Iterator[tuple[str, Query]]:
     """The orders that can go with a ranking. The table of all categories has no OC score or length."""
     others = [Sort.MODEL] if query.category == ALL else [Sort.MODEL, Sort.CONTROLLED, Sort.OC_SCORE, Sort.TOKENS]
     for sort, reverse in itertools.product([query.sort, *others], (False, True)):
-        yield f"{sort}/{int(reverse)}", dataclasses.replace(query, sort=sort, reverse=reverse)
+        yield f"{sort}/{int(reverse)}", replace(query, sort=sort, reverse=reverse)
 
 
 def tables(site: Site, board: Board) -> Iterator[tuple[Address, dict[str, object]]]:
@@ -103,7 +103,7 @@ def downloads(board: Board, store: Callable[[object], str]) -> Iterator[tuple[Ad
     stored: dict[tuple[object, ...], str] = {}
 
     def file(kind: str, query: Query) -> dict[str, str]:
-        ends = BOARD_PIECES[kind](board, dataclasses.replace(query, ticked=_TICKED.ticked))
+        ends = BOARD_PIECES[kind](board, replace(query, ticked=_TICKED.ticked))
         # Within a ranking, files with one head have the same rows, or some of them.
         key = query.category, query.scope, query.metric, ends.head
         if key not in stored:
@@ -121,4 +121,4 @@ def downloads(board: Board, store: Callable[[object], str]) -> Iterator[tuple[Ad
             yield address, files(ranking)
             continue
         for metrics in (some for some in choices if ranking.metric in some):
-            yield address | {"metrics": ",".join(metrics)}, files(dataclasses.replace(ranking, metrics=metrics))
+            yield address | {"metrics": ",".join(metrics)}, files(replace(ranking, metrics=metrics))

@@ -1,6 +1,6 @@
 """A published model's page, and the page on the paper's other results."""
 
-import dataclasses
+from dataclasses import replace
 
 from leaderboard.boards.paper import PAPER_TABLES
 from leaderboard.creation.cases import OVERALL
@@ -8,7 +8,6 @@ from leaderboard.creation.metrics import METRIC_NAMES, Metric
 from leaderboard.creation.protocol import PAPER, PAPER_BOARD
 from leaderboard.creation.published import BASELINE, published_models
 from leaderboard.text import formatted
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 
@@ -26,7 +25,7 @@ def view(visit: Visit) -> Page:
         model=model,
         protocol=PAPER,
         is_baseline=model.name == BASELINE,
-        text_only=dataclasses.replace(table, rows=own),
+        text_only=replace(table, rows=own),
         text_only_method=text_only.method,
     )
     rank = next(row.rank for row in visit.service.boards()[PAPER_BOARD].all_rows() if row.id == model.name)
@@ -43,6 +42,3 @@ def view(visit: Visit) -> Page:
 def about(visit: Visit) -> Page:
     description = "What Creation-MMBench measures, how its metrics are defined, and the paper’s other results."
     return Page("About", render("about.html", tables=PAPER_TABLES, static=visit.static), description=description)
-
-
-FEATURE = Feature(views={"model": view, "about": about})

@@ -8,7 +8,6 @@ from leaderboard.jobs.job import AnyJob
 from leaderboard.service.listings import visibilities
 from leaderboard.web import rating
 from leaderboard.web.actions import job_address
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -64,6 +63,3 @@ def _states(visit: Visit, jobs: list[AnyJob]) -> dict[str, str]:
 
 def _needs_an_admin(job: AnyJob) -> bool:
     return job.info.listing.hidden or (job.info.listing.public and job.unranked == "awaiting review")
-
-
-FEATURE = Feature(views={"runs": view})

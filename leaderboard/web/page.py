@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from leaderboard import settings
 from leaderboard.boards.rows import run_row
-from leaderboard.creation.cases import CATEGORY_NAMES, category_name
+from leaderboard.creation.cases import CATEGORY_NAMES, category_name, task_name
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES
 from leaderboard.creation.modes import MODE_NAMES, input_words
 from leaderboard.creation.published import published_model
@@ -67,9 +67,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         number=formatted, markdown=markdown, figure_json=_figure_json, without_flags=_without_flags
     )
-    environment.filters.update(
-        dollars=dollars, category=category_name, task=lambda name: name.replace("_", " ").capitalize()
-    )
+    environment.filters.update(dollars=dollars, category=category_name, task=task_name)
     environment.globals.update(
         address=address,
         input_words=input_words,

@@ -9,7 +9,7 @@ from leaderboard.service import scoring
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 from leaderboard.web.actions import offer, offer_to_resume
-from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.feature import Fields
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
@@ -54,10 +54,7 @@ def _next_step(visit: Visit, pick: Pick) -> dict[str, object]:
     return {"scoring": full_run}
 
 
-def _score_winner(service: Service, user: str | None, fields: Fields) -> str:
+def score_winner(service: Service, user: str | None, fields: Fields) -> str:
     pick = service.job(user, Pick, fields["job"])
     plan = scoring.winner_plan(service, user, pick, forms.call_options(fields))
     return address(tab="run", run=scoring.start_run(service, user, plan, forms.shown(fields), after=pick))
-
-
-FEATURE = Feature(views={"pick": view}, actions={"score-winner": _score_winner})

@@ -18,7 +18,6 @@ from leaderboard.service.policy import Refused
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 from leaderboard.web.attachments import attachment
-from leaderboard.web.feature import Feature
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -141,7 +140,7 @@ def decide(service: Service, user: str | None, fields: Mapping[str, str]) -> Non
         raise InputError("The decision must be count, leave-out or delete.")
 
 
-def _ratings(visit: Visit, kind: str) -> Response:
+def download(visit: Visit, kind: str) -> Response:
     """The ratings that count, or one rater's. Those that do not count are for their rater and the owner alone."""
     run, asked = visit.service.run(visit.user, visit.link.asked("run")), visit.link.asked("rater")
     if kind != "csv":
@@ -184,6 +183,3 @@ def _illustrated(service: Service, run: Run, case: Case) -> Case | None:
         return None
     same = (one for one in table.cases if one.index == case.index and same_text(one.question, case.question))
     return next((one for one in same if not case.images or one.images == case.images), None)
-
-
-FEATURE = Feature(views={"rate": view}, actions={"rate": rate, "rater": decide}, downloads={"ratings": _ratings})

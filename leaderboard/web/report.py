@@ -8,7 +8,7 @@ from starlette.responses import Response
 from leaderboard.boards.report import Report, make_report
 from leaderboard.reporting import files
 from leaderboard.web.attachments import LargeAttachment
-from leaderboard.web.feature import Download, Feature
+from leaderboard.web.feature import Download
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import NotHere, Visit
 
@@ -45,5 +45,4 @@ def _file(stem: str) -> Download:
     return download
 
 
-_STEMS = [name.partition(".")[0] for name in files.FILES]
-FEATURE = Feature(views={"report": view}, downloads={stem: _file(stem) for stem in _STEMS})
+DOWNLOADS = {stem: _file(stem) for stem in (name.partition(".")[0] for name in files.FILES)}

@@ -14,7 +14,7 @@ from leaderboard.text import search_key
 from leaderboard.web import forms
 from leaderboard.web.actions import offer
 from leaderboard.web.catalogue import server_table
-from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.feature import Fields
 from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -118,18 +118,13 @@ def _order(fields: Fields) -> Order:
     return Order(models, forms.text(fields, "address"), per_task, bool(fields.get("publish")))
 
 
-def _start(service: Service, user: str | None, fields: Fields) -> str:
+def start(service: Service, user: str | None, fields: Fields) -> str:
     order, options, as_operator = _order(fields), forms.score_options(fields), bool(fields["as_operator"])
     plan = rosters.plan(service, user, order, options, fields["model_key"], as_operator=as_operator)
     return address(tab="roster", roster=rosters.start(service, user, plan, forms.shown(fields)))
 
 
-def _resume(service: Service, user: str | None, fields: Fields) -> str:
+def resume(service: Service, user: str | None, fields: Fields) -> str:
     roster = service.job(user, Roster, fields["job"])
     plan = rosters.resume_plan(service, user, roster, forms.call_options(fields), fields["model_key"])
     return address(tab="roster", roster=rosters.start(service, user, plan, forms.shown(fields), after=roster))
-
-
-FEATURE = Feature(
-    views={"choose": choose_view, "roster": roster_view}, actions={"roster": _start, "resume-roster": _resume}
-)

@@ -22,6 +22,7 @@ from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.service.consent import Unconfirmed
 from leaderboard.service.faults import explained
 from leaderboard.service.policy import Refused
+from leaderboard.web.contents import ACTIONS, DOWNLOADS
 from leaderboard.web.document import document, static_files
 from leaderboard.web.guard import signed_in
 from leaderboard.web.links import Link
@@ -38,8 +39,6 @@ _COMPRESSED = [Middleware(GZipMiddleware, compresslevel=4)]
 
 def routes(site: Site) -> list[BaseRoute]:
     service = site.service
-    actions = {name: action for feature in site.features for name, action in feature.actions.items()}
-    downloads = {name: make for feature in site.features for name, make in feature.downloads.items()}
 
     def visit(request: Request, user: str | None) -> Visit:
         return Visit(Link(request.query_params), service, user, origin=_origin(request))
@@ -82,16 +81,16 @@ def routes(site: Site) -> list[BaseRoute]:
             return JSONResponse({"error": explained(error, service.policy.public)}, _status(error))
 
     def act(request: Request, fields: defaultdict[str, str]) -> str | None:
-        if request.path_params["name"] not in actions:
+        if request.path_params["name"] not in ACTIONS:
             raise InputError("There is no such action. Reload the page.")
-        return actions[request.path_params["name"]](service, signed_in(request), fields)
+        return ACTIONS[request.path_params["name"]](service, signed_in(request), fields)
 
     return [
         Route("/", first, middleware=_COMPRESSED),
         Route("/site/view", view, middleware=_COMPRESSED),
         Route("/site/preview.png", preview),
         Route("/site/action/{name}", action, methods=["POST"]),
-        *(Route(f"/site/download/{name}.{{kind}}", download(make)) for name, make in downloads.items()),
+        *(Route(f"/site/download/{name}.{{kind}}", download(make)) for name, make in DOWNLOADS.items()),
         Route("/site/image/{digest}.jpg", _image),
         Route("/site/static/plotly.min.js", _plotly),
         Mount("/site/static", StaticFiles(directory=STATIC)),

@@ -9,7 +9,6 @@ from leaderboard.jobs.copies import with_copies
 from leaderboard.service import scoring
 from leaderboard.web import cases, sharing
 from leaderboard.web.actions import Offer, offer, offer_to_resume
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -19,13 +18,13 @@ def view(visit: Visit) -> Page:
     if not visit.static and visit.service.is_under_way(run):
         return Page(run.info.name, render("progress.html", visit=visit, run=run), poll=True)
     # The job may have ended since the run was read.
-    run, owns = visit.service.store.get(Run, run.id), visit.owns(run)
+    run = visit.service.store.get(Run, run.id)
     section = "scores" if visit.static else _section(visit, run)
-    context = {"scores": _scores, "cases": _cases, "manage": _manage}[section](visit, run, owns)
+    context = {"scores": _scores, "cases": _cases, "manage": _manage}[section](visit, run)
     return Page(run.info.name, render(f"run_{section}.html", visit=visit, run=run, section=section, **context))
 
 
-def _scores(visit: Visit, run: Run, owns: bool) -> dict[str, object]:
+def _scores(visit: Visit, run: Run) -> dict[str, object]:
     results, board = run.results(), visit.service.boards().get(run.info.protocol.board)
     return {
         "tasks": results.tasks,
@@ -35,7 +34,7 @@ def _scores(visit: Visit, run: Run, owns: bool) -> dict[str, object]:
         "successor": _successor(visit, run, board.closed.successor) if board and board.closed else None,
         "share": sharing.share_section(visit, run),
         "failure": visit.failure(run),
-        "resume": offer_to_resume(visit, run) if owns and not run.summary.complete else None,
+        "resume": offer_to_resume(visit, run) if visit.owns(run) and not run.summary.complete else None,
     }
 
 
@@ -45,17 +44,17 @@ def _successor(visit: Visit, run: Run, board: str) -> Run | None:
     return next((copy for copy in with_copies(visit.service.store, run) if copy.id in listed), None)
 
 
-def _cases(visit: Visit, run: Run, owns: bool) -> dict[str, object]:
+def _cases(visit: Visit, run: Run) -> dict[str, object]:
     return {"cases": cases.listing(visit.link, run, run.results())}
 
 
-def _manage(visit: Visit, run: Run, owns: bool) -> dict[str, object]:
+def _manage(visit: Visit, run: Run) -> dict[str, object]:
     judge = visit.link.text("judge")
     return {
         "judge": judge,
         "closed": board_states(visit.service.store).closed.get(run.board),
-        "rejudge": _rejudging(visit, run, judge) if owns and judge else None,
-        "retry": offer_to_resume(visit, run, retry=True) if owns and run.summary.unreadable else None,
+        "rejudge": _rejudging(visit, run, judge) if visit.owns(run) and judge else None,
+        "retry": offer_to_resume(visit, run, retry=True) if visit.owns(run) and run.summary.unreadable else None,
         "repeatable": {"": "No"} | {model.name: model.name for model in published_models()},
         "copies": len(with_copies(visit.service.store, run)) - 1,
     }
@@ -75,6 +74,3 @@ def _rejudging(visit: Visit, run: Run, judge: str) -> Offer:
         lambda: scoring.rejudge_plan(visit.service, visit.user, run, judge, CallOptions()),
         lambda: visit.service.started(run).for_next_job(),
     )
-
-
-FEATURE = Feature(views={"run": view})

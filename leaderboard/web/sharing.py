@@ -19,7 +19,6 @@ from leaderboard.service.service import Service
 from leaderboard.tables.text_table import markdown_text
 from leaderboard.text import formatted
 from leaderboard.web.attachments import attachment
-from leaderboard.web.feature import Feature
 from leaderboard.web.links import address
 from leaderboard.web.page import NAME, render
 from leaderboard.web.visit import Visit
@@ -164,13 +163,10 @@ def _ranked(visit: Visit) -> RunResult:
     return result
 
 
-def _badge(visit: Visit, kind: str) -> Response:
+def badge(visit: Visit, kind: str) -> Response:
     parts = [(words, round(_BADGE_LETTER_WIDTH * len(words))) for words in _badge_words(_ranked(visit))]
     return Response(render("badge.svg", parts=parts), media_type="image/svg+xml", headers={"Cache-Control": "no-cache"})
 
 
-def _eval_results(visit: Visit, kind: str) -> Response:
+def hub_file(visit: Visit, kind: str) -> Response:
     return attachment(eval_results(_ranked(visit), visit.origin), "creation-mmbench.yaml")
-
-
-FEATURE = Feature(downloads={"badge": _badge, "eval-results": _eval_results})

@@ -7,7 +7,7 @@ from typing import Any
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.errors import LeaderboardError
 from leaderboard.service.service import Service
-from leaderboard.web.features import features
+from leaderboard.web.contents import VIEWS
 from leaderboard.web.links import Link, address
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
@@ -69,8 +69,6 @@ class View:
 class Site:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.features = features()
-        self.views = {name: view for feature in self.features for name, view in feature.views.items()}
 
     def view(self, query: Mapping[str, str], user: str | None = None, *, static: bool = False) -> dict[str, Any]:
         return self.open(Visit(Link(query), self.service, user, static)).as_json()
@@ -89,11 +87,11 @@ class Site:
         # The first release left the paper's board out of its links, so only the bare address follows the front board.
         board = visit.front if link.is_bare else PAPER_BOARD
         implied = next((part for part in ("run", "model") if link.asked(part)), HOME)
-        tab = link.choice("tab", self.views, implied)
+        tab = link.choice("tab", VIEWS, implied)
         link.keep("tab", tab)
         if tab == HOME:
             link.assume("board", board)
-        page = self.views[tab](visit)
+        page = VIEWS[tab](visit)
         if (unread := link.unread()) and not page.poll:
             link.notes.append(f"This view has no use for the link’s {', '.join(unread[:5])}.")
         return page

@@ -12,16 +12,15 @@ from leaderboard.creation.prompts import AUTO
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.creation.runs.plan import RunPlan
 from leaderboard.creation.runs.submission import AlreadyScored, SampleAnswers
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError
 from leaderboard.jobs import EFFORTS
 from leaderboard.jobs.payer import usual_server
 from leaderboard.service import scoring
 from leaderboard.service.consent import Unconfirmed
 from leaderboard.service.service import Service
+from leaderboard.steps import listening
 from leaderboard.tables import AmbiguousColumn, number
 from leaderboard.web import forms
-from leaderboard.web.feature import Feature
 from leaderboard.web.guard import signed_in
 from leaderboard.web.import_panel import ImportPanel
 from leaderboard.web.links import address
@@ -110,8 +109,8 @@ class SubmitPanel:
         if not values[self.files]:
             return update
         try:
-            plan = self._plan(values, signed_in(request.request), lambda step, share: progress(share, step))
-            plan = self._service.within_limit(plan)
+            with listening(lambda words, share: progress(share, words)):
+                plan = self._service.within_limit(self._plan(values, signed_in(request.request)))
             update[self.findings] = _findings(plan)
         except Exception as error:
             return update | {self.findings: problem(self._service, error)} | self._way_out(error, values)
@@ -131,14 +130,14 @@ class SubmitPanel:
         blamed = [file for file in values[self.files] if Path(file).name in str(error)]
         return {self.faulty: str(blamed[0])} if len(blamed) == 1 else {}
 
-    def _plan(self, values: Values, user: str | None, on_progress: OnProgress) -> RunPlan | PickPlan:
+    def _plan(self, values: Values, user: str | None) -> RunPlan | PickPlan:
         typed, files = self._typed(values), list(map(Path, values[self.files]))
         table = list(map(Path, values.get(self.fields["table"]) or ()))
         options = scoring.on_own_table(self._service, forms.score_options(typed), table)
         if len(files) == 1:
-            return scoring.check(self._service, user, files[0], options, on_progress, in_page=True)
+            return scoring.check(self._service, user, files[0], options, in_page=True)
         within = checked_within(number(forms.text(typed, "within") or str(WITHIN)))
-        return scoring.check_pick(self._service, user, files, options, within, on_progress)
+        return scoring.check_pick(self._service, user, files, options, within)
 
     def _naming(self, plan: RunPlan, name: str) -> Values:
         """What starting under this name would change, next to the button that does it."""
@@ -181,7 +180,7 @@ class SubmitPanel:
             raise InputError("There is no file yet. Upload your model’s answers.")
         service, typed = self._service, self._typed(values)
         service.queue.check_room(service.owner(user).name)
-        plan = self._plan(values, user, lambda step, share: None)
+        plan = self._plan(values, user)
         if isinstance(plan, PickPlan):
             return address(tab="pick", pick=service.start(user, plan, forms.shown(typed)))
         plan = scoring.named(plan, forms.text(typed, "name"))
@@ -268,7 +267,7 @@ def _paper_closes(service: Service) -> date | None:
     return paper.retires if on_offer and not paper.retired() else None
 
 
-def _view(visit: Visit) -> Page:
+def view(visit: Visit) -> Page:
     may_submit = not visit.service.policy.public or visit.user is not None
     return Page(
         "Submit",
@@ -276,6 +275,3 @@ def _view(visit: Visit) -> Page:
         panel="submit" if may_submit else "",
         description="Upload a model’s answers to Creation-MMBench, see what judging them would cost, and score them.",
     )
-
-
-FEATURE = Feature(views={"submit": _view}, panels={"submit": SubmitPanel})

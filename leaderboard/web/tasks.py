@@ -9,16 +9,17 @@ from leaderboard.boards.board import Board
 from leaderboard.boards.query import Query
 from leaderboard.boards.rows import Row
 from leaderboard.charts.tasks import histogram
-from leaderboard.creation.cases import OTHER, OVERALL, Case, task_categories
+from leaderboard.creation.cases import OTHER, OVERALL, Case, category_name, task_categories, task_name
 from leaderboard.creation.contents import contents
-from leaderboard.creation.explain.wording import category_name, counted, task_name
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.table import Table, TableKind, has_images
 from leaderboard.service.service import Service
+from leaderboard.stats import grouped
+from leaderboard.text import counted
 from leaderboard.web import cases
 from leaderboard.web.board import board_names, read_view
 from leaderboard.web.catalogue import images_ready, same_table, server_table, table_for
-from leaderboard.web.feature import Feature, Fields
+from leaderboard.web.feature import Fields
 from leaderboard.web.page import Page, render
 from leaderboard.web.visit import Visit
 
@@ -82,10 +83,7 @@ def _tasks(table: Table) -> dict[str, list[str]]:
     """By category, in the paper's order. The sample stands in for the official table, so it lists all of those."""
     present = dict.fromkeys((case.task, case.category or OTHER) for case in table.cases)
     papers = [pair for pair in task_categories().items() if pair in present or table.id.kind is not TableKind.CUSTOM]
-    grouped: dict[str, list[str]] = {}
-    for task, category in dict.fromkeys([*papers, *present]):
-        grouped.setdefault(category, []).append(task)
-    return grouped
+    return grouped((category, task) for task, category in dict.fromkeys([*papers, *present]))
 
 
 def _task(visit: Visit, table: Table, board: Board | None, task: str) -> dict[str, object]:
@@ -121,11 +119,11 @@ def _answers(board: Board, rows: Sequence[Row], case: Case) -> list[ListedAnswer
     ]
 
 
-def _load_table(service: Service, user: str | None, fields: Fields) -> None:
+def load_the_table(service: Service, user: str | None, fields: Fields) -> None:
     server_table().load()
 
 
-def _showcase(visit: Visit, kind: str) -> Response:
+def showcase(visit: Visit, kind: str) -> Response:
     """One case for a board, with its leaders' answers. The page asks for it once the table is on screen."""
     known = visit.service.boards()
     board, query = read_view(visit.link, known)
@@ -156,6 +154,3 @@ def _showcase(visit: Visit, kind: str) -> Response:
         has_images=images_ready(case, source) if source.kind is TableKind.SAMPLE else has_images([case]),
     )
     return HTMLResponse(html, headers={"Cache-Control": "no-store", "X-Robots-Tag": "noindex"})
-
-
-FEATURE = Feature(views={"tasks": view}, actions={"load-table": _load_table}, downloads={"showcase": _showcase})

@@ -10,7 +10,7 @@ import numpy as np
 from leaderboard.creation.runs.run import Run
 from leaderboard.stats import Floats, grouped
 from leaderboard.stats.intervals import Z
-from leaderboard.text import formatted, listed
+from leaderboard.text import listed, signed
 
 # More calls are not worth advising unless they could take this share off the interval.
 _WORTH_IT = 0.1
@@ -63,7 +63,7 @@ class Noise:
             "judge": f"The mean of more judgings would shrink its {now} points, to {least} at best.",
         }
         return (
-            f"The {len(self.runs)} runs of {name} have a mean Reward of {formatted(self.mean, 1, signed=True)}. "
+            f"The {len(self.runs)} runs of {name} have a mean Reward of {signed(self.mean)}. "
             f"One run’s variance comes {shares}. {advice[self.shrink]}"
         )
 

@@ -1,23 +1,21 @@
 """A test of a judge on pairs whose right verdict is known. Each sets a case's baseline against a spoilt copy of it."""
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard.creation.cases import Case
 from leaderboard.creation.prompts import Question
-from leaderboard.creation.protocol import Protocol
 from leaderboard.creation.runs.judging import choose_judging
 from leaderboard.creation.runs.options import JudgeOptions
-from leaderboard.creation.runs.records import Entry
+from leaderboard.creation.runs.records import Entry, JudgedInfo
 from leaderboard.creation.runs.requests import entry_of, work_of
 from leaderboard.creation.runs.scoring import judgment
 from leaderboard.creation.table import Table
 from leaderboard.errors import InputError
 from leaderboard.files import digest
-from leaderboard.jobs import Job, JobKind, Listing, Plan, Replies, Store, Usage, codec, usage
+from leaderboard.jobs import Job, JobKind, Plan, Replies, Store, Usage, codec, usage
 from leaderboard.jobs.codec import FORMAT
 from leaderboard.stats.intervals import wilson
 
@@ -66,17 +64,8 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class JudgeTestInfo:
-    id: str
-    name: str
-    owner: str
-    protocol: Protocol
-    created: datetime
+class JudgeTestInfo(JudgedInfo):
     format: int = FORMAT
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(self.name)
 
 
 @dataclass(frozen=True)
@@ -94,16 +83,16 @@ class Tallies:
 
 @dataclass(frozen=True)
 class JudgeTest(Job[JudgeTestInfo, Tallies]):
-    kind: ClassVar[JobKind] = JobKind(
+    kind = JobKind(
         "judge’s test", "judge-tests/*", "test.json", "tallies.json", repair="Test the judge again", in_quota=False
     )
-    info_type: ClassVar[type[JudgeTestInfo]] = JudgeTestInfo
-    summary_type: ClassVar[type[Tallies]] = Tallies
+    info_type = JudgeTestInfo
+    summary_type = Tallies
 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeTestPlan(Plan[JudgeTestInfo, JudgeTest]):
-    job_type: ClassVar[type[JudgeTest]] = JudgeTest
+    job_type = JudgeTest
 
     entries: dict[str, list[Entry]]
 
@@ -117,7 +106,7 @@ class JudgeTestPlan(Plan[JudgeTestInfo, JudgeTest]):
         def entry(case: Case, answer: str) -> Entry:
             whole = entry_of(case, answer, prompts, protocol, {})
             calls = {call.key: call for call in whole.calls if call.question is Question.PREFERENCE}
-            return dataclasses.replace(whole, calls=tuple(calls.values()))
+            return replace(whole, calls=tuple(calls.values()))
 
         entries = {name: [entry(pair[0], probe.answer(*pair)) for pair in pairs] for name, probe in PROBES.items()}
         test_id = digest("judge’s test", protocol.board, table.id.digest, length=20)

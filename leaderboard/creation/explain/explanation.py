@@ -1,8 +1,7 @@
 """All that is stored about a run, put together to say why it loses. It makes no calls."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from leaderboard.creation.audit.length import LengthControl, baseline_caution
 from leaderboard.creation.explain.points import (
@@ -65,7 +64,7 @@ class Explanation:
     length_caution: str
 
     def as_json(self) -> dict[str, object]:
-        return dataclasses.asdict(self)
+        return asdict(self)
 
 
 def explain_run(run: Run, control: LengthControl, tagging: Tagging | None = None) -> Explanation:

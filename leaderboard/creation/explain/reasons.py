@@ -1,20 +1,19 @@
 """Counts tags: the cases and points of each reason for losing, in one run or between two."""
 
-import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import fmean
 
 from leaderboard.creation.explain.points import Points, Portion, by_category, is_lost, worst_first
 from leaderboard.creation.explain.tagging import RECORDED_TAGGER, cheapest, recorded_tagging
 from leaderboard.creation.explain.tags import Reason, Tag, Tagging, stored_taggings
-from leaderboard.creation.explain.wording import counted, signed, with_interval
 from leaderboard.creation.metrics import LIMITS, REWARD_PER_STEP, CaseResult, Metric
 from leaderboard.creation.protocol import SAMPLE_BOARD
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.stats.intervals import Interval, pooled_mean
+from leaderboard.text import counted
 
 UNTAGGED = "untagged"
 UNREAD = "unread"
@@ -182,14 +181,7 @@ class ReasonChanges:
         )
 
     def as_json(self) -> dict[str, object]:
-        return dataclasses.asdict(self) | {"labelled": "model-labelled"}
-
-    def table(self) -> list[list[str]]:
-        rows = [["Reason", "First: cases", "Points", "Second: cases", "Points", "Difference"]]
-        for row in self.reasons:
-            sides = [cell for side in (row.first, row.second) for cell in (str(side.cases), signed(side.points, 2))]
-            rows.append([row.name, *sides, with_interval(row.points, row.points_ci, 2)])
-        return rows
+        return asdict(self) | {"labelled": "model-labelled"}
 
 
 def reason_changes(first: Run, second: Run) -> ReasonChanges | None:

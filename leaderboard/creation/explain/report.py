@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from leaderboard.creation.explain import wording
+from leaderboard.creation.cases import category_name
 from leaderboard.creation.explain.explanation import Explanation, WorstCase
 from leaderboard.creation.explain.points import Portion, weakest
-from leaderboard.creation.explain.reasons import Reasons
+from leaderboard.creation.explain.reasons import ReasonChanges, Reasons
 from leaderboard.creation.explain.summary import findings
 from leaderboard.creation.explain.traits import TRAIT_NAMES
-from leaderboard.creation.explain.wording import category_name, counted, signed, with_interval
 from leaderboard.creation.metrics import VERDICT_NAMES
+from leaderboard.stats.intervals import Interval
 from leaderboard.tables.text_table import markdown_text
+from leaderboard.text import counted, figure_words, signed
 
+POINTS_NOTE = "A share is how many points these cases add to the whole run’s Reward, or take from it."
+WEAK_NOTE = "A task is called weak only if it scores below the run’s other tasks by more than chance."
+CAUSE_NOTE = "These go together with losses, and need not cause them."
 _TASKS_SHOWN = 10
 _REWARD = "Their own Reward (95% interval)"
 
@@ -71,7 +75,7 @@ def _points(explanation: Explanation) -> Iterator[Passage]:
     total = ["All", str(sum(one.cases for one in explanation.categories)), signed(explanation.reward, 2)]
     total.append(with_interval(explanation.reward, explanation.reward_ci))
     table = [["Category", "Cases", "Share of Reward", _REWARD], *categories, total]
-    yield Passage("Where the Reward comes from", table, note=wording.POINTS_NOTE)
+    yield Passage("Where the Reward comes from", table, note=POINTS_NOTE)
 
     shown = weakest(explanation.tasks, _TASKS_SHOWN)
     table = [["Task", "Cases", "Share of Reward", _REWARD]]
@@ -81,7 +85,7 @@ def _points(explanation: Explanation) -> Iterator[Passage]:
     if rest := [task for task in explanation.tasks if task not in shown]:
         others = Portion(sum(task.cases for task in rest), sum(task.points for task in rest))
         table.append([counted(len(rest), "other task"), *_cells(others), ""])
-    yield Passage("The costliest tasks", table, note=wording.WEAK_NOTE)
+    yield Passage("The costliest tasks", table, note=WEAK_NOTE)
 
 
 def _traits(explanation: Explanation) -> Passage:
@@ -92,7 +96,7 @@ def _traits(explanation: Explanation) -> Passage:
         table.append([name, *_cells(Portion(one.cases, one.points)), signed(one.reward), others])
     table.append(["Lost with low factuality", *_cells(explanation.lost_with_low_factuality), "", ""])
     table.append(["Lost with sound facts", *_cells(explanation.lost_with_sound_facts), "", ""])
-    note = f"{wording.CAUSE_NOTE} A case can have several traits."
+    note = f"{CAUSE_NOTE} A case can have several traits."
     return Passage("What goes with losing", table, note=note)
 
 
@@ -127,3 +131,16 @@ def _side(side: str | None) -> str:
 
 def _cells(portion: Portion) -> list[str]:
     return [str(portion.cases), signed(portion.points, 2)]
+
+
+def with_interval(value: float | None, interval: Interval | None, digits: int = 1) -> str:
+    """For a column whose heading says what the parentheses hold."""
+    return figure_words(value, interval, digits).replace("95% interval ", "")
+
+
+def changes_table(changes: ReasonChanges) -> list[list[str]]:
+    rows = [["Reason", "First: cases", "Points", "Second: cases", "Points", "Difference"]]
+    for row in changes.reasons:
+        sides = [cell for side in (row.first, row.second) for cell in (str(side.cases), signed(side.points, 2))]
+        rows.append([row.name, *sides, with_interval(row.points, row.points_ci, 2)])
+    return rows

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from leaderboard.creation.cases import category_name, task_name
 from leaderboard.creation.explain.explanation import Explanation
 from leaderboard.creation.explain.traits import Trait
-from leaderboard.creation.explain.wording import category_name, counted, task_name
-from leaderboard.text import formatted
+from leaderboard.text import counted, signed
 
 _TASKS_NAMED = 3
 _SUBJECTS = {
@@ -34,8 +34,8 @@ def findings(explanation: Explanation) -> list[Finding]:
         return [Finding("No case has a verdict yet, so there is nothing to explain.")]
     length = [Finding(explanation.length_caution)] if explanation.length_caution else []
     if not explanation.lost.cases:
-        name, reward = explanation.name, _signed(explanation.reward)
-        unbeaten = f"{name} lost none of its {counted(explanation.cases)}, and its Reward is {reward}."
+        name, reward = explanation.name, signed(explanation.reward)
+        unbeaten = f"{name} lost none of its {counted(explanation.cases, 'case')}, and its Reward is {reward}."
         return [Finding(unbeaten + _left_out(explanation)), *length]
     found = [_balance(explanation), *length, _places(explanation), _trait(explanation)]
     if why := _reason(explanation) or _facts(explanation):
@@ -43,15 +43,11 @@ def findings(explanation: Explanation) -> list[Finding]:
     return found
 
 
-def _signed(value: float | None) -> str:
-    return formatted(value, 1, signed=True)
-
-
 def _balance(explanation: Explanation) -> Finding:
     lost, won = explanation.lost, explanation.won
     return Finding(
-        f"{explanation.name} has a Reward of {_signed(explanation.reward)}: of {counted(explanation.cases)} it lost "
-        f"{lost.cases:,} ({_signed(lost.points)} points) and won {won.cases:,} ({_signed(won.points)})."
+        f"{explanation.name} has a Reward of {signed(explanation.reward)}: of {counted(explanation.cases, 'case')} "
+        f"it lost {lost.cases:,} ({signed(lost.points)} points) and won {won.cases:,} ({signed(won.points)})."
         + _left_out(explanation),
         {"Lost cases": {"verdict": "lost"}, "Won cases": {"verdict": "won"}},
     )
@@ -59,21 +55,19 @@ def _balance(explanation: Explanation) -> Finding:
 
 def _left_out(explanation: Explanation) -> str:
     count = explanation.without_verdict
-    return f" That leaves out {counted(count)} with no readable verdict." if count else ""
+    return f" That leaves out {counted(count, 'case')} with no readable verdict." if count else ""
 
 
 def _places(explanation: Explanation) -> Finding:
     category = next(one for one in explanation.categories if one.reward is not None)
     verb = "costs most" if category.points < 0 else "gains least"
-    start = (
-        f"{category_name(category.category)} {verb} ({_signed(category.points)} points from {counted(category.cases)})"
-    )
+    start = f"{category_name(category.category)} {verb} ({signed(category.points)} points from {counted(category.cases, 'case')})"
     weak = [task for task in explanation.tasks if task.weak]
-    cases = {category_name(category.category): {"category": category.category}}
+    cases = {name: {"category": category.category}}
     cases |= {task_name(task.task): {"task": task.task} for task in weak[:_TASKS_NAMED]}
     if not weak:
         return Finding(f"{start}, and no task is weaker than the rest by more than chance.", cases)
-    named = [f"{task_name(task.task)} (Reward {_signed(task.reward)})" for task in weak[:_TASKS_NAMED]]
+    named = [f"{task_name(task.task)} (Reward {signed(task.reward)})" for task in weak[:_TASKS_NAMED]]
     if len(weak) > _TASKS_NAMED:
         named.append(f"{len(weak) - _TASKS_NAMED} more")
     many = "one task is" if len(weak) == 1 else f"{len(weak)} tasks are"
@@ -86,9 +80,9 @@ def _trait(explanation: Explanation) -> Finding:
         return Finding("Neither faults in the text nor length, images or factuality set its losses apart.")
     caution = "though they need not be the cause" if first.clear else "though that could be chance"
     return Finding(
-        f"{_SUBJECTS[first.trait]} go most with losing, {caution}: {counted(first.cases)} "
-        f"({_signed(first.points)} points) with a Reward of {_signed(first.reward)}, against "
-        f"{_signed(first.others_reward)} for the rest.",
+        f"{_SUBJECTS[first.trait]} go most with losing, {caution}: {counted(first.cases, 'case')} "
+        f"({signed(first.points)} points) with a Reward of {signed(first.reward)}, against "
+        f"{signed(first.others_reward)} for the rest.",
         {"See the cases": {"trait": first.trait}},
     )
 
@@ -99,7 +93,7 @@ def _reason(explanation: Explanation) -> Finding | None:
         return None
     return Finding(
         f"The judge’s costliest complaint, model-labelled, is “{first.reason.words}”: {first.cases:,} of the "
-        f"{counted(reasons.read, 'lost case')} that were read ({_signed(first.points)} points).",
+        f"{counted(reasons.read, 'lost case')} that were read ({signed(first.points)} points).",
         {"See the cases": {"reason": first.reason, "tagger": reasons.model}},
     )
 
@@ -109,8 +103,8 @@ def _facts(explanation: Explanation) -> Finding | None:
     if not low.cases and not sound.cases:
         return None
     return Finding(
-        f"Of the lost cases, {low.cases:,} had low factuality ({_signed(low.points)} points), and {sound.cases:,} had "
-        f"sound facts but weaker writing ({_signed(sound.points)}).",
+        f"Of the lost cases, {low.cases:,} had low factuality ({signed(low.points)} points), and {sound.cases:,} had "
+        f"sound facts but weaker writing ({signed(sound.points)}).",
         {
             "Low factuality": {"verdict": "lost", "trait": Trait.LOW_FACTUALITY},
             "Sound facts": {"verdict": "lost", "trait": Trait.SOUND_FACTS},

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard import llm
 from leaderboard.creation.answers.markers import bare_text
@@ -88,7 +88,7 @@ class Loss:
 class TaggingPlan(Plan[BasicInfo, TaggingJob]):
     """`losses` come with the keys of their requests. Cases with the same reasoning share one."""
 
-    job_type: ClassVar[type[TaggingJob]] = TaggingJob
+    job_type = TaggingJob
 
     losses: tuple[tuple[str, Loss], ...]
     judging: str

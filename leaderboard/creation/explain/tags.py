@@ -4,12 +4,11 @@ A folder holds that model's replies, as a run's holds its judge's, and tags.json
 """
 
 import contextlib
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard.creation.runs.records import RunInfo
 from leaderboard.creation.runs.run import Run
@@ -75,7 +74,7 @@ class Tagging:
 class TaggingJob(Job[BasicInfo, Tagging]):
     """One model's reading of one run. Its owner and its name are the run's."""
 
-    kind: ClassVar[JobKind] = JobKind(
+    kind = JobKind(
         "tagging",
         "runs/*/reasons/*",
         summary="tags.json",
@@ -118,4 +117,4 @@ def stored_taggings(run: Run) -> list[Tagging]:
     found.sort(key=lambda tagging: tagging.updated, reverse=True)
     # One with no case is a failed start, such as a mistyped model, and matters only while it is the latest.
     kept = [tagging for tagging in found if tagging.cases or tagging is found[0]]
-    return [one if one.judging == judging_of(run) else dataclasses.replace(one, cases=()) for one in kept]
+    return [one if one.judging == judging_of(run) else replace(one, cases=()) for one in kept]

@@ -1,12 +1,11 @@
 """What a generation gives: a file, and an account of the replies that fell short."""
 
-import dataclasses
 import itertools
 import json
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -154,7 +153,7 @@ class Generated:
             **{finish.value: self.finished(finish) for finish in llm.Finish if finish is not llm.Finish.STOP},
             "empty": self.empty,
             "departures": self.departures,
-            "usage": {name: value for name, value in dataclasses.asdict(self.usage).items() if name != "reused"},
+            "usage": {name: value for name, value in asdict(self.usage).items() if name != "reused"},
         }
 
 

@@ -1,10 +1,9 @@
 """A generation before anything is spent: a model's answers, or its descriptions of the images."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 from leaderboard import settings
 from leaderboard.creation.answers.markers import only_reasoning
@@ -17,7 +16,6 @@ from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
 from leaderboard.creation.origin import MOST_SAMPLES, MOST_TEMPERATURE
 from leaderboard.creation.runs.options import CaseOptions
 from leaderboard.creation.table import Table, TableId, first_of_each_task, load_table
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.jobs import (
@@ -89,7 +87,7 @@ class InputOptions:
 class Generation(Job[BasicInfo, BasicSummary]):
     """Only its replies are stored. Its result is the user's file."""
 
-    kind: ClassVar[JobKind] = JobKind("generation", "generations/v1/*", lock="generation-{}", in_quota=False)
+    kind = JobKind("generation", "generations/v1/*", lock="generation-{}", in_quota=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -103,7 +101,7 @@ class Generation(Job[BasicInfo, BasicSummary]):
 class GenerationPlan(Plan[BasicInfo, Generated]):
     """The `output` is written once every call has a reply."""
 
-    job_type: ClassVar[type[Generation]] = Generation
+    job_type = Generation
 
     questions: Questions
     table: TableId
@@ -136,7 +134,7 @@ class GenerationPlan(Plan[BasicInfo, Generated]):
             under_test=not model.checkpoint,
             command=command,
         )
-        asked = dataclasses.replace(table.id, size=len(table.asked))
+        asked = replace(table.id, size=len(table.asked))
         info = BasicInfo(name, Listing(model.name), owner.name, datetime.now(UTC))
         notes = (*table.warnings, *questions.notes)
         for file in generated.sample_files(output, model.samples) if output else ():
@@ -188,7 +186,7 @@ class GenerationPlan(Plan[BasicInfo, Generated]):
 
     def result(self, calls: CallLoop, stopped: str | None) -> Generated:
         done = Generated(self.questions, calls.replies, usage(calls.stored), calls.reused, stopped)
-        return dataclasses.replace(done, backup=done.write(self.output)) if self.output and not done.stopped else done
+        return replace(done, backup=done.write(self.output)) if self.output and not done.stopped else done
 
 
 def plan_answers(
@@ -197,13 +195,12 @@ def plan_answers(
     output: Path,
     options: GenerateOptions,
     shown: InputOptions,
-    on_progress: OnProgress = lambda step, share: None,
 ) -> GenerationPlan:
     mode, file = shown.mode, Path(shown.descriptions) if shown.descriptions else None
     _check_input(mode, file, shown.describer)
     model = _model(name, output, options, file)
     full_size = not file and mode is not InputMode.BLIND
-    table = load_table(options.dataset, full_size=full_size, needs_baseline=False, on_progress=on_progress)
+    table = load_table(options.dataset, full_size=full_size, needs_baseline=False)
     cases = cases_of(table, options)
     given = read_descriptions(file, table, cases, mode, shown.describer) if file else mode or InputMode.VISION
     return GenerationPlan.of(store, answering(model, cases, given), table, output)
@@ -215,10 +212,9 @@ def plan_descriptions(
     output: Path,
     options: GenerateOptions,
     kind: InputMode,
-    on_progress: OnProgress = lambda step, share: None,
 ) -> GenerationPlan:
     model = _model(name, output, options)
-    table = load_table(options.dataset, full_size=True, needs_baseline=False, on_progress=on_progress)
+    table = load_table(options.dataset, full_size=True, needs_baseline=False)
     return GenerationPlan.of(store, describing(model, cases_of(table, options), kind), table, output)
 
 

@@ -1,13 +1,12 @@
 """A pick before anything is spent, and its waves of calls."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar
+from typing import Self, TypeVar
 
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.picks.race import Race, preference_entries
@@ -20,7 +19,6 @@ from leaderboard.creation.runs.plan import RunPlan, answers_digest, plan_run
 from leaderboard.creation.runs.records import Entry, RunInfo
 from leaderboard.creation.runs.requests import restore_images, work_of
 from leaderboard.creation.runs.submission import check_before_download, read_submission, table_to_judge
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.jobs import (
@@ -73,7 +71,7 @@ class Forecast:
 class PickPlan(Plan[PickInfo, Pick]):
     """`entries` are each candidate's, as its full run would have them. `work` has their preference calls."""
 
-    job_type: ClassVar[type[Pick]] = Pick
+    job_type = Pick
 
     prompts: Prompts
     entries: tuple[tuple[Entry, ...], ...]
@@ -164,7 +162,7 @@ class PickPlan(Plan[PickInfo, Pick]):
         """It always starts at the first wave. Waves that have their replies cost nothing, and end as before."""
         info, race = self.info, Race(self.info, self.entries)
         if self.quote.pending and not calls.controls.replay:
-            restore_images(info.protocol, [entry.case for entry in self.entries[0]], calls.controls.on_step)
+            restore_images(info.protocol, [entry.case for entry in self.entries[0]])
         while not race.settled:
             wave = calls.ask(race.keys_up_to(race.wave_end))
             if not race.advance(calls.replies):
@@ -232,7 +230,6 @@ def plan_pick(
     options: ScoreOptions,
     within: float = WITHIN,
     owner: Owner = Owner(),
-    on_progress: OnProgress = lambda step, share: None,
     *,
     refuse_scored: bool = False,
 ) -> PickPlan:
@@ -240,7 +237,7 @@ def plan_pick(
     named, within = files if isinstance(files, Mapping) else named_files(files), checked_within(within)
     for file in named.values():
         check_before_download(file, options, refuse_scored=refuse_scored)
-    table = table_to_judge(store, options.dataset, options.baseline, on_progress)
+    table = table_to_judge(store, options.dataset, options.baseline)
     answers = {name: read_submission(file, table, options, refuse_scored=refuse_scored) for name, file in named.items()}
     judging = choose_judging(table.id, options, _picks_among(store, answers, owner))
     runs = [
@@ -263,7 +260,7 @@ def plan_pick(
         candidates=candidates,
         warnings=tuple(_warnings(sorted(candidates, key=lambda candidate: candidate.name), shared)),
     )
-    return dataclasses.replace(PickPlan.of(store, info, judging.prompts, entries, options.calls), notes=judging.notes)
+    return replace(PickPlan.of(store, info, judging.prompts, entries, options.calls), notes=judging.notes)
 
 
 def _picks_among(store: Store, answers: Mapping[str, Answers], owner: Owner) -> list[Pick]:
@@ -276,7 +273,7 @@ def plan_winner(store: Store, pick: Pick, options: CallOptions) -> RunPlan:
     """The winner's full run. It is the run that scoring its file makes, and reuses the pick's replies."""
     if pick.winner is None:
         raise InputError("This pick has no winner yet. Resume it first.")
-    info = dataclasses.replace(pick.info.candidates[pick.winner], created=datetime.now(UTC))
+    info = replace(pick.info.candidates[pick.winner], created=datetime.now(UTC))
     return RunPlan.of(store, info, pick.prompts(), pick.entries_of(pick.winner), options)
 
 

@@ -1,7 +1,7 @@
 """A pick's candidates, from wave to wave. Nothing here touches the disk or the network."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def preference_entries(candidates: Sequence[Sequence[Entry]]) -> list[list[Entry
 
 
 def _preference_only(entry: Entry) -> Entry:
-    return dataclasses.replace(entry, calls=tuple(call for call in entry.calls if call.question is Question.PREFERENCE))
+    return replace(entry, calls=tuple(call for call in entry.calls if call.question is Question.PREFERENCE))
 
 
 class Race:

@@ -1,6 +1,5 @@
 """What a pick found, as the command line, the Python API and the page all tell it."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -32,9 +31,6 @@ class Candidate:
     reward: Estimate
     gap: Estimate
 
-    def as_json(self) -> dict[str, object]:
-        return vars(self) | {"fate": self.fate.value} | as_json(reward=self.reward, gap=self.gap)
-
 
 @dataclass(frozen=True)
 class PickResult:
@@ -54,10 +50,7 @@ class PickResult:
     warnings: tuple[str, ...]
 
     def as_json(self) -> dict[str, object]:
-        return vars(self) | {
-            "candidates": [candidate.as_json() for candidate in self.candidates],
-            "usage": dataclasses.asdict(self.usage),
-        }
+        return as_json(**vars(self))
 
 
 def pick_result(pick: Pick) -> PickResult:

@@ -1,28 +1,19 @@
 """A stored pick."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import ClassVar
 
-from leaderboard.creation.prompts import Prompts
-from leaderboard.creation.protocol import Protocol
-from leaderboard.creation.runs.records import Entry, RunInfo
+from leaderboard.creation.runs.records import Entry, JudgedInfo, JudgedJob, RunInfo
 from leaderboard.creation.runs.run import VERDICTS
-from leaderboard.jobs import Job, JobKind, Listing, Usage, codec
+from leaderboard.jobs import JobKind, Usage
 from leaderboard.jobs.codec import FORMAT
 from leaderboard.stats.intervals import Estimate
 from leaderboard.stats.stopping import Look
 
 
 @dataclass(frozen=True)
-class PickInfo:
+class PickInfo(JudgedInfo):
     """pick.json. Each candidate is described as its full run would be. `waves` are the cases judged after each."""
 
-    id: str
-    name: str
-    owner: str
-    protocol: Protocol
-    created: datetime
     within: float
     waves: tuple[int, ...]
     candidates: tuple[RunInfo, ...]
@@ -36,11 +27,6 @@ class PickInfo:
     @property
     def cases(self) -> int:
         return self.waves[-1]
-
-    @property
-    def listing(self) -> Listing:
-        """A pick is on no board. Whoever has its link sees it."""
-        return Listing(self.name)
 
 
 @dataclass(frozen=True)
@@ -66,12 +52,12 @@ class PickOutcome:
 
 
 @dataclass(frozen=True)
-class Pick(Job[PickInfo, PickOutcome]):
-    kind: ClassVar[JobKind] = JobKind(
+class Pick(JudgedJob[PickInfo, PickOutcome]):
+    kind = JobKind(
         "pick", "picks/*", "pick.json", "outcome.json", pool=VERDICTS, repair="Pick among the same files again"
     )
-    info_type: ClassVar[type[PickInfo]] = PickInfo
-    summary_type: ClassVar[type[PickOutcome]] = PickOutcome
+    info_type = PickInfo
+    summary_type = PickOutcome
 
     @property
     def model(self) -> str:
@@ -90,19 +76,9 @@ class Pick(Job[PickInfo, PickOutcome]):
         self.prompts()
         self.entries()
 
-    def prompts(self) -> Prompts:
-        return self.read(Prompts, self.folder / "prompts.json")
-
     def entries(self) -> tuple[tuple[Entry, ...], ...]:
         """Each candidate's, with the calls of a full run."""
         return tuple(map(self.entries_of, range(len(self.info.candidates))))
 
     def entries_of(self, candidate: int) -> tuple[Entry, ...]:
-        path = self.folder / f"cases-{candidate}.jsonl"
-        try:
-            entries = tuple(codec.decode(Entry, line) for line in path.read_bytes().splitlines())
-        except (OSError, ValueError) as error:
-            raise self.damaged(path) from error
-        if len(entries) != self.info.candidates[candidate].cases:
-            raise self.damaged(path)
-        return entries
+        return tuple(self.read_entries(f"cases-{candidate}.jsonl", self.info.candidates[candidate].cases))

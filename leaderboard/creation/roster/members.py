@@ -1,9 +1,8 @@
 """The models to generate and score, and where each is served: from a roster file, or from one model's options."""
 
 import contextlib
-import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -61,16 +60,16 @@ class ModelOptions:
 
     def check_source(self, file: object) -> None:
         """The answers come from a file or from a model."""
-        own = dataclasses.replace(self.generate, dataset=None, per_task=None, calls=CallOptions())
+        own = replace(self.generate, dataset=None, per_task=None, calls=CallOptions())
         if file is None and not self.model:
             raise InputError("There are no answers to score. Name their file, or a --model to generate them.")
-        if file is not None and dataclasses.replace(self, generate=own) != ModelOptions():
+        if file is not None and replace(self, generate=own) != ModelOptions():
             raise InputError("A file holds answers already. Leave out the file, or --model and the options for it.")
 
     def member(self, listing: Listing) -> Member:
         if self.model_url is not None and not self.model_url.strip():
             raise InputError("--model-url is empty. Give the server’s address, or leave the option out.")
-        calls = dataclasses.replace(
+        calls = replace(
             shared_options(self.generate.calls),
             base_url=self.model_url,
             api_key=self.model_key,
@@ -97,21 +96,21 @@ def member_of(model: Model, listing: Listing = Listing()) -> Member:
         hub_id, pinned, _ = model.served_as.partition(":")
         with contextlib.suppress(LeaderboardError):  # That is said if there are calls to make.
             hub_id = router.find(hub_id).id
-        options = dataclasses.replace(model.options, served_as=model.served_as if pinned else None)
-        model = dataclasses.replace(model, served_as=hub_id, options=options)
+        options = replace(model.options, served_as=model.served_as if pinned else None)
+        model = replace(model, served_as=hub_id, options=options)
         url, weights = url or f"https://huggingface.co/{hub_id}", weights or Weights.OPEN
     published = {one.name: one for one in published_models()}
     name = checked_name(listing.name or repeats or model.name)
     if any(looks(name) & looks(taken) for taken in published):
         name = f"{name} (rerun)"
     weights = weights or (Weights(published[repeats].weights) if repeats else None)
-    return Member(dataclasses.replace(listing, name=name, weights=weights, url=url, repeats=repeats).checked(), model)
+    return Member(replace(listing, name=name, weights=weights, url=url, repeats=repeats).checked(), model)
 
 
 def priced(member: Member, advice: str) -> Member:
     """The router has its own list of prices."""
     calls = member.model.options
-    server = dataclasses.replace(calls.payer.server, model=member.model.served_as)
+    server = replace(calls.payer.server, model=member.model.served_as)
     if calls.max_cost is not None and not (calls.payer.at_router or calls.price or llm.price_at(server)):
         raise InputError(f"A cost limit needs each model’s price. {advice}")
     return member
@@ -148,7 +147,7 @@ def _member(row: Mapping[str, str], shared: CallOptions) -> Member:
         raise InputError(
             f"max_tokens is {quoted(row['max_tokens'])}. Write a whole number in digits alone, or nothing."
         )
-    options = dataclasses.replace(
+    options = replace(
         shared,
         base_url=row["base_url"] or None,
         key_variable=row["key_variable"] or None,

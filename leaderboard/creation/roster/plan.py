@@ -1,13 +1,12 @@
 """Generates and scores a roster's models, one after another, so that a limit leaves whole runs behind."""
 
 import contextlib
-import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard import settings
 from leaderboard.creation.cases import OVERALL
@@ -24,7 +23,6 @@ from leaderboard.creation.runs.plan import RunPlan, plan_run
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.submission import read_submission, table_to_judge
 from leaderboard.creation.table import Table
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import digest
 from leaderboard.jobs import CallOptions, Controls, Listing, Owner, Plan, Quote, Replies, Store, Usage, codec, dollars
@@ -66,7 +64,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
     `on_run` is given each complete run, and says why it could not be listed, if it could not.
     """
 
-    job_type: ClassVar[type[Roster]] = Roster
+    job_type = Roster
 
     table: Table
     options: JudgeOptions
@@ -91,7 +89,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
         quote = joint_quote([plan.quote for plan in self.parts()], self.work.options.max_cost)
         if all(steps.judging for steps in self.steps):
             return quote
-        return dataclasses.replace(quote, basis=f"{quote.basis} and new answers are as long as the baseline’s")
+        return replace(quote, basis=f"{quote.basis} and new answers are as long as the baseline’s")
 
     def _runs(self, steps: Steps) -> Sequence[RunPlan]:
         return steps.judging or [self.guess] * steps.member.model.samples
@@ -143,11 +141,8 @@ class RosterPlan(Plan[RosterInfo, Roster]):
 
     def with_options(self, options: CallOptions) -> Self:
         """The options are the judge's."""
-        steps = (
-            dataclasses.replace(one, judging=tuple(plan.with_options(options) for plan in one.judging))
-            for one in self.steps
-        )
-        return dataclasses.replace(
+        steps = (replace(one, judging=tuple(plan.with_options(options) for plan in one.judging)) for one in self.steps)
+        return replace(
             super().with_options(options),
             options=self.options.with_calls(options),
             guess=self.guess.with_options(options),
@@ -156,8 +151,8 @@ class RosterPlan(Plan[RosterInfo, Roster]):
 
     def with_model_options(self, options_for: Callable[[GenerationPlan], CallOptions]) -> Self:
         plans = (one.generating.with_options(options_for(one.generating)) for one in self.steps)
-        steps = (dataclasses.replace(one, generating=plan) for one, plan in zip(self.steps, plans, strict=True))
-        return dataclasses.replace(self, steps=tuple(steps))
+        steps = (replace(one, generating=plan) for one, plan in zip(self.steps, plans, strict=True))
+        return replace(self, steps=tuple(steps))
 
     def plan_runs(self, member: Member, generated: Generated) -> tuple[RunPlan, ...]:
         """The answers are read as a file is, so that they get the same checks and the same run as with `score`."""
@@ -169,7 +164,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
         for sample in range(1, member.model.samples + 1):
             answers = read_submission(generated.records(sample), self.table, reading)
             warnings = (*answers.warnings, *generated.findings)
-            answers = dataclasses.replace(answers, warnings=warnings, generated=generated.here)
+            answers = replace(answers, warnings=warnings, generated=generated.here)
             plans.append(
                 plan_run(self.store, answers, self.table, given, member.listing, self.owner, judging=self.judging)
             )
@@ -226,7 +221,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
             controls.on_notice(f"{doing}…")
 
         # A host may pay for the judge, but never for the answers.
-        own = dataclasses.replace(controls, budget=controls.limit) if self.work.options.payer.sponsored else controls
+        own = replace(controls, budget=controls.limit) if self.work.options.payer.sponsored else controls
         waiting: list[RunPlan] = []
         for number, steps in enumerate(self.steps, 1):
             who = steps.name if len(self.steps) == 1 else f"{steps.name} ({number} of {len(self.steps)})"
@@ -241,7 +236,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
                 continue
             done[steps.name] = Outcome(steps.name, plans[0].info.id, INTERRUPTED)
             quoted = zip(plans, self._runs(steps), strict=True)
-            waiting += [dataclasses.replace(plan, agreed=shown.allowance) for plan, shown in quoted]
+            waiting += [replace(plan, agreed=shown.allowance) for plan, shown in quoted]
             # Batches can each take a day, so they wait side by side.
             if not self.options.calls.batch:
                 begin(f"Step 2 of 2: judging {who}")
@@ -291,7 +286,7 @@ def plan_roster(
     guess = guessed_run(store, table, options, judging, owner)
     plan = RosterPlan(
         info=info,
-        work=dataclasses.replace(guess.work, folder=folder, requests={}),
+        work=replace(guess.work, folder=folder, requests={}),
         notes=judging.notes,
         table=table,
         options=options,
@@ -300,9 +295,9 @@ def plan_roster(
         guess=guess,
         steps=tuple(map(Steps, members, generating)),
     )
-    plan = dataclasses.replace(plan, steps=tuple(_with_runs(plan, steps) for steps in plan.steps))
+    plan = replace(plan, steps=tuple(_with_runs(plan, steps) for steps in plan.steps))
     spent = plan.spent([run.info.id for steps in plan.steps for run in steps.judging])
-    return dataclasses.replace(plan, work=dataclasses.replace(plan.work, spent_elsewhere=spent))
+    return replace(plan, work=replace(plan.work, spent_elsewhere=spent))
 
 
 def plan_model(
@@ -310,15 +305,14 @@ def plan_model(
     asked: ModelOptions,
     options: ScoreOptions,
     listing: Listing,
-    on_progress: OnProgress = lambda step, share: None,
 ) -> RosterPlan:
     member = asked.member(listing)  # Before the table is downloaded.
-    table = table_to_judge(store, options.dataset, options.baseline, on_progress, full_size=True)
+    table = table_to_judge(store, options.dataset, options.baseline, full_size=True)
     return plan_roster(store, table, options, [member])
 
 
 def _with_runs(plan: RosterPlan, steps: Steps) -> Steps:
     if not steps.generating.quote.needs_server:
         with contextlib.suppress(LeaderboardError):  # It is reported when its turn comes.
-            return dataclasses.replace(steps, judging=plan.plan_runs(steps.member, steps.generating.stored()))
+            return replace(steps, judging=plan.plan_runs(steps.member, steps.generating.stored()))
     return steps

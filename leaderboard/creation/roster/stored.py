@@ -1,12 +1,9 @@
 """A stored roster. Its replies lie with its generations and runs, so it says only how far those have got."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import ClassVar
 
-from leaderboard.creation.prompts import Prompts
-from leaderboard.creation.protocol import Protocol
-from leaderboard.jobs import Job, JobKind, Listing, Usage
+from leaderboard.creation.runs.records import JudgedInfo, JudgedJob
+from leaderboard.jobs import JobKind, Usage
 from leaderboard.jobs.codec import FORMAT
 
 
@@ -21,22 +18,13 @@ class Order:
 
 
 @dataclass(frozen=True)
-class RosterInfo:
+class RosterInfo(JudgedInfo):
     """roster.json. One without an `order` came from a command, which resumes it."""
 
-    id: str
-    name: str
-    owner: str
-    protocol: Protocol
-    created: datetime
     names: tuple[str, ...]
     defaults: tuple[str, ...]
     order: Order | None = None
     format: int = FORMAT
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(self.name)
 
 
 @dataclass(frozen=True)
@@ -68,13 +56,10 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Roster(Job[RosterInfo, Outcomes]):
-    kind: ClassVar[JobKind] = JobKind("roster", "rosters/*", "roster.json", "outcome.json", repair="Start it again")
-    info_type: ClassVar[type[RosterInfo]] = RosterInfo
-    summary_type: ClassVar[type[Outcomes]] = Outcomes
+class Roster(JudgedJob[RosterInfo, Outcomes]):
+    kind = JobKind("roster", "rosters/*", "roster.json", "outcome.json", repair="Start it again")
+    info_type = RosterInfo
+    summary_type = Outcomes
 
     def check_inputs(self) -> None:
         self.prompts()
-
-    def prompts(self) -> Prompts:
-        return self.read(Prompts, self.folder / "prompts.json")

@@ -3,26 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
-from typing import Protocol as Interface
 
 from leaderboard import llm
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL, Prompts, load_prompts
 from leaderboard.creation.protocol import PAPER, PAPER_BOARD, Protocol
 from leaderboard.creation.runs.options import JudgeOptions
+from leaderboard.creation.runs.records import JudgedJob
 from leaderboard.creation.table import TableId
 from leaderboard.jobs import codec
 from leaderboard.names import checked_name
 from leaderboard.text import listed
 
-
-class Judged(Interface):
-    """A stored run or pick."""
-
-    @property
-    def info(self) -> Any: ...
-    @property
-    def summary(self) -> Any: ...
-    def prompts(self) -> Prompts: ...
+Judged = JudgedJob[Any, Any]
 
 
 @dataclass(frozen=True)

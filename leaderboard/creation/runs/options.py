@@ -1,7 +1,6 @@
 """One description of a scoring job. The command line, Python, the page and its API all fill this in."""
 
-import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -11,11 +10,7 @@ from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions
 from leaderboard.options import Option
 
-Dataset = Annotated[
-    str | Path | None,
-    Option("Your own table of cases, or “sample”. Default: LEADERBOARD_DATASET, then the official one.", "PATH"),
-]
-
+DATASET = Option("Your own table of cases, or “sample”. Default: LEADERBOARD_DATASET, then the official one.", "PATH")
 Baseline = Annotated[object, Option("The answers to judge against: a file or a run. Default: the table’s.", "FILE")]
 
 
@@ -23,7 +18,7 @@ Baseline = Annotated[object, Option("The answers to judge against: a file or a r
 class CaseOptions:
     """Which cases a job is about, and how its calls are made."""
 
-    dataset: Dataset = None
+    dataset: Annotated[str | Path | None, DATASET] = None
     per_task: Annotated[int | None, Option("Only each task’s first N cases: an unranked preview.", "N")] = None
     calls: CallOptions = field(default_factory=CallOptions)
 
@@ -32,7 +27,7 @@ class CaseOptions:
             raise InputError("Cases per task must be 1 or more. Leave it out to take every case.")
 
     def with_calls(self, calls: CallOptions) -> Self:
-        return dataclasses.replace(self, calls=calls)
+        return replace(self, calls=calls)
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class JudgeOptions(CaseOptions):
         preset = llm.find_preset(typed)
         if preset and typed not in (preset.model, *preset.aliases) and not self.calls.served_as:
             # The board is the preset's, but the server needs the name as it was typed.
-            object.__setattr__(self, "calls", dataclasses.replace(self.calls, served_as=typed))
+            object.__setattr__(self, "calls", replace(self.calls, served_as=typed))
 
     def for_judge(self) -> Self:
         return self.with_calls(self.calls.for_judge())

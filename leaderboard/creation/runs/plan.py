@@ -1,11 +1,10 @@
 """A run before anything is spent: its answers, its protocol and its calls."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import ClassVar, Self
+from typing import Self
 
 from leaderboard import llm
 from leaderboard.creation.answers import Answers
@@ -21,7 +20,6 @@ from leaderboard.creation.runs.requests import entry_of, restore_images, work_of
 from leaderboard.creation.runs.run import Run, write_scores
 from leaderboard.creation.runs.submission import load_submission
 from leaderboard.creation.table import Table
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.files import digest
 from leaderboard.jobs import UNNAMED, CallLoop, CallOptions, Listing, Owner, Plan, Replies, Store, codec
 from leaderboard.jobs.watch import diagnosis, typical
@@ -32,11 +30,11 @@ from leaderboard.text import listed, quoted
 
 @dataclass(frozen=True, kw_only=True)
 class RunPlan(Plan[RunInfo, Run]):
-    job_type: ClassVar[type[Run]] = Run
+    job_type = Run
 
     prompts: Prompts
     entries: tuple[Entry, ...]
-    columns: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
+    columns: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -103,7 +101,7 @@ class RunPlan(Plan[RunInfo, Run]):
 
     def ask(self, calls: CallLoop) -> str | None:
         if self.quote.pending and not calls.controls.replay:
-            restore_images(self.info.protocol, [entry.case for entry in self.entries], calls.controls.on_step)
+            restore_images(self.info.protocol, [entry.case for entry in self.entries])
         return super().ask(calls)
 
     def save(self, stored: Replies, stopped: str | None) -> None:
@@ -136,10 +134,9 @@ def plan_file(
     file: Tabular,
     options: ScoreOptions,
     listing: Listing = Listing(UNNAMED),
-    on_progress: OnProgress = lambda step, share: None,
 ) -> RunPlan:
     listing = listing.checked()  # Before the table is downloaded.
-    answers, table = load_submission(store, file, options, on_progress)
+    answers, table = load_submission(store, file, options)
     return plan_run(store, answers, table, options, listing)
 
 
@@ -163,7 +160,7 @@ def plan_run(
         judging = choose_judging(table.id, options, earlier)
     protocol, prompts = judging.protocol, judging.prompts
     info = describe(answers, table, protocol, listing, owner, Source.JUDGED, judging=judging.number)
-    info = dataclasses.replace(info, defaults=judging.defaults)
+    info = replace(info, defaults=judging.defaults)
     stored = store.intact(store.folder(Run, info.id))  # Scoring repairs a damaged run, but not one in a newer format.
     cases = (case for case in table.cases if case.index in answers.texts)
     paid = _keys_under_other_names(store, info, options.calls.served_as)
@@ -171,7 +168,7 @@ def plan_run(
     if isinstance(stored, Run) and stored.log.announced() != {call.key for entry in entries for call in entry.calls}:
         with contextlib.suppress(codec.Damaged):
             entries = tuple(stored.entries())  # It took its keys from a job that has since been deleted.
-    return dataclasses.replace(
+    return replace(
         RunPlan.of(store, info, prompts, entries, options.calls, job_type), notes=judging.notes, columns=table.columns
     )
 
@@ -212,7 +209,7 @@ def describe(
     point = () if listing.step is None else (listing.name, listing.step)
     return RunInfo(
         id=digest(*parts, *shown, *further, *point, *([judging] if judging > 1 else []), length=20),
-        listing=dataclasses.replace(listing, repeats=checked_repeats(listing.repeats)),
+        listing=replace(listing, repeats=checked_repeats(listing.repeats)),
         owner=owner.name,
         source=source,
         protocol=protocol,

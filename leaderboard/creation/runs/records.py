@@ -1,6 +1,5 @@
 """What a run's folder holds. These classes are the stored format, which must stay readable for ever.
-
-Runs that users stored must open for ever: a new field needs a default, and anything more needs a new FORMAT.
+A new field needs a default, and anything more needs a new FORMAT.
 """
 
 import re
@@ -13,11 +12,12 @@ from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import CaseResult, Score
 from leaderboard.creation.modes import InputMode
 from leaderboard.creation.origin import GeneratedHere, Origin
-from leaderboard.creation.prompts import Order, Question
+from leaderboard.creation.prompts import Order, Prompts, Question
 from leaderboard.creation.protocol import Protocol
 from leaderboard.creation.table import TableKind
-from leaderboard.jobs import Listing, Usage
+from leaderboard.jobs import Job, Listing, Usage, codec
 from leaderboard.jobs.codec import FORMAT
+from leaderboard.jobs.job import InfoT, SummaryT
 
 MOST_ERRORS = 0.02
 
@@ -159,3 +159,37 @@ class Results:
     tasks: Mapping[str, Score]
     cases: tuple[CaseResult, ...]
     format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class JudgedInfo:
+    """The marker of a job that has a judge but is on no board, such as a pick. Whoever has its link sees it."""
+
+    id: str
+    name: str
+    owner: str
+    protocol: Protocol
+    created: datetime
+
+    @property
+    def listing(self) -> Listing:
+        return Listing(self.name)
+
+
+class JudgedJob(Job[InfoT, SummaryT]):
+    """It keeps its prompts and its cases, so that resuming it needs no other file."""
+
+    def prompts(self) -> Prompts:
+        return self.read(Prompts, self.folder / "prompts.json")
+
+    def read_entries(self, file: str, expected: int, start: bytes = b"{") -> list[Entry]:
+        """Only the lines with that `start` are decoded."""
+        path = self.folder / file
+        try:
+            with path.open("rb", buffering=1 << 18) as lines:
+                entries = [codec.decode(Entry, line) for line in lines if line.startswith(start)]
+        except (OSError, ValueError) as error:
+            raise self.damaged(path) from error
+        if len(entries) != expected:
+            raise self.damaged(path)
+        return entries

@@ -1,8 +1,8 @@
 """Plans a stored run's answers for another judge. The stored run stays as it is."""
 
-import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leaderboard.creation.answers import Answers
@@ -45,18 +45,18 @@ def plan_rejudge(
     listing = Listing(
         info.name, info.listing.weights, info.listing.url, repeats=info.listing.repeats, step=info.listing.step
     )
-    options = dataclasses.replace(options, single=not info.protocol.both_orders)
+    options = replace(options, single=not info.protocol.both_orders)
     if prompts is None and judged and options.prompts == AUTO:
         prompts = run.prompts()
     table = _table_of(run, entries, options.dataset)
     return plan_run(
         store,
-        answers if judged else dataclasses.replace(answers, warnings=()),
+        answers if judged else replace(answers, warnings=()),
         table,
         options,
         listing,
         Owner(info.owner, secret) if info.owner else Owner(),
-        judging=dataclasses.replace(choose_judging(table.id, options, prompts=prompts), number=judging or info.judging),
+        judging=replace(choose_judging(table.id, options, prompts=prompts), number=judging or info.judging),
         job_type=job_type,
     )
 
@@ -78,14 +78,14 @@ def plan_rejudges(
     if len(judges) > 1 and options.calls.served_as:
         raise InputError("--served-as names one judge. Leave it out, or give the judges one at a time.")
     if judges:
-        asked = (dataclasses.replace(options, judge=judge) for judge in judges)
+        asked = (replace(options, judge=judge) for judge in judges)
         return list(together(plan_rejudge(store, run, one, secret_of(run)) for one in asked for run in runs))
     if unjudged := [run.info.name for run in runs if not run.model]:
         raise InputError(f"{listed(unjudged)}: no judge here scored that, so there is nothing to repeat. Name a judge.")
 
     def again(run: Run, number: int) -> RunPlan:
         protocol = run.info.protocol
-        calls = dataclasses.replace(options.calls, reasoning_effort=protocol.reasoning_effort)
+        calls = replace(options.calls, reasoning_effort=protocol.reasoning_effort)
         same = JudgeOptions(options.dataset, calls=calls, judge=protocol.judge)
         return plan_rejudge(store, run, same, secret_of(run), judging=number)
 
@@ -122,4 +122,4 @@ def _table_of(run: Run, entries: list[Entry], dataset: str | Path | None) -> Tab
             f"Run {run.id} needs the images of its {protocol.table_words}, and {table.id.name} is another table.",
             NAME_THE_TABLE,
         )
-    return dataclasses.replace(table, warnings=()) if judged else table
+    return replace(table, warnings=()) if judged else table

@@ -1,8 +1,8 @@
 """The calls that judging some answers needs."""
 
-import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from leaderboard import llm
 from leaderboard.creation.answers.markers import only_reasoning
@@ -12,7 +12,6 @@ from leaderboard.creation.protocol import Protocol
 from leaderboard.creation.runs.records import Call, Entry
 from leaderboard.creation.runs.scoring import readable
 from leaderboard.creation.table import SAMPLE, has_images, images, load_table
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest
 from leaderboard.jobs import CallOptions, Store, Work
@@ -69,18 +68,18 @@ def work_of(
         folder,
         owner,
         protocol.judge,
-        dataclasses.replace(options, reasoning_effort=protocol.reasoning_effort),
+        replace(options, reasoning_effort=protocol.reasoning_effort),
         requests,
         lambda key, reply: readable(questions[key], reply),
         only_reasoning=only_reasoning,
     )
 
 
-def restore_images(protocol: Protocol, cases: Sequence[Case], on_progress: OnProgress) -> None:
+def restore_images(protocol: Protocol, cases: Sequence[Case]) -> None:
     """A restart can empty the cache of images. Loading the table fills it again."""
     if has_images(cases):
         return
-    load_table(SAMPLE if protocol.is_sample else None, needs_baseline=False, on_progress=on_progress)
+    load_table(SAMPLE if protocol.is_sample else None, needs_baseline=False)
     if not has_images(cases):
         raise InputError(f"This needs the images of its {protocol.table_words}, which is not loaded.", NAME_THE_TABLE)
 

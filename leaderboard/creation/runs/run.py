@@ -1,27 +1,25 @@
 """One stored run."""
 
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import ClassVar, Self
+from typing import Self
 
 import pydantic_core
 
 from leaderboard.creation.cases import OVERALL, task_categories
 from leaderboard.creation.metrics import Score, verdicts_by_length
 from leaderboard.creation.modes import name_ending
-from leaderboard.creation.prompts import Prompts
 from leaderboard.creation.protocol import RECORDED_JUDGE
 from leaderboard.creation.published import published_models
-from leaderboard.creation.runs.records import Entry, Results, RunInfo, Source, Summary
+from leaderboard.creation.runs.records import Entry, JudgedJob, Results, RunInfo, Source, Summary
 from leaderboard.creation.runs.result import CallCounts, Result
 from leaderboard.creation.runs.scoring import RULES, derive, scored_replies
-from leaderboard.jobs import INTERRUPTED, READABLE_TO_RANK, Job, JobKind, Replies, codec
+from leaderboard.jobs import INTERRUPTED, READABLE_TO_RANK, JobKind, Replies, codec
 from leaderboard.jobs.log import ReplyLog
 from leaderboard.stats import grouped
 from leaderboard.stats.intervals import Estimate, as_json
@@ -35,16 +33,16 @@ _MISSING = "Some of this run’s replies are missing from disk. Resuming pays on
 
 
 @dataclass(frozen=True)
-class Run(Job[RunInfo, Summary]):
+class Run(JudgedJob[RunInfo, Summary]):
     """`derived` stands in for an outdated results.json."""
 
-    kind: ClassVar[JobKind] = JobKind(
+    kind = JobKind(
         "run", "runs/*", "run.json", "summary.json", pool=VERDICTS, repair="Score the same answers again", listed=True
     )
-    info_type: ClassVar[type[RunInfo]] = RunInfo
-    summary_type: ClassVar[type[Summary]] = Summary
+    info_type = RunInfo
+    summary_type = Summary
 
-    derived: Results | None = dataclasses.field(default=None, repr=False)
+    derived: Results | None = field(default=None, repr=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -69,8 +67,8 @@ class Run(Job[RunInfo, Summary]):
         cause = INTERRUPTED if unmerged else self.summary.stopped
         summary, results = derive(self.info, self.entries(), self.log.stored(), self.log.terms(), cause)
         if cause != INTERRUPTED and summary.pending - summary.foreign > self.summary.pending:
-            summary = dataclasses.replace(summary, stopped=_MISSING)
-        return dataclasses.replace(self, summary=dataclasses.replace(summary, replies_bytes=size), derived=results)
+            summary = replace(summary, stopped=_MISSING)
+        return replace(self, summary=replace(summary, replies_bytes=size), derived=results)
 
     @property
     def unsaved(self) -> bool:
@@ -199,9 +197,6 @@ class Run(Job[RunInfo, Summary]):
     def _findings(self) -> list[str]:
         return [*self.info.warnings, *self.info.flags, *self.summary.notes]
 
-    def prompts(self) -> Prompts:
-        return self.read(Prompts, self.folder / "prompts.json")
-
     def replies(self, keys: Collection[str] | None = None) -> Replies:
         """Those that the scores rest on."""
         return scored_replies(self.info, self.log.stored(keys), self.log.terms())
@@ -210,17 +205,10 @@ class Run(Job[RunInfo, Summary]):
         return self.derived or self.read(Results, self.folder / "results.json")
 
     def entries(self, index: int | None = None) -> list[Entry]:
-        """All entries, or the one with this index, which spares decoding the others."""
-        path = self.folder / "cases.jsonl"
-        start = b"{" if index is None else b'{"index":%d,' % index
-        try:
-            with path.open("rb", buffering=1 << 18) as file:
-                entries = [codec.decode(Entry, line) for line in file if line.startswith(start)]
-        except (OSError, ValueError) as error:
-            raise self.damaged(path) from error
-        if len(entries) != (self.info.cases if index is None else 1):
-            raise self.damaged(path)
-        return entries
+        """All entries, or the one with this index."""
+        if index is None:
+            return self.read_entries("cases.jsonl", self.info.cases)
+        return self.read_entries("cases.jsonl", 1, b'{"index":%d,' % index)
 
     def as_result(self, *notes: str, for_owner: bool) -> Result:
         info, summary = self.info, self.summary
@@ -271,4 +259,4 @@ def write_scores(log: ReplyLog, info: RunInfo, entries: Sequence[Entry], stored:
 def _write(log: ReplyLog, summary: Summary, results: Results) -> None:
     """The summary comes last, since it vouches for both."""
     codec.write(log.path / "results.json", results)
-    codec.write(log.path / "summary.json", dataclasses.replace(summary, replies_bytes=log.merged_size()))
+    codec.write(log.path / "summary.json", replace(summary, replies_bytes=log.merged_size()))

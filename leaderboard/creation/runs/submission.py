@@ -1,7 +1,7 @@
 """From a file of answers, or a table in memory, to the answers that are to be judged."""
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from leaderboard.creation.cases import Case
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import Table, against, first_of_each_task, load_table, needs_download
-from leaderboard.creation.table.sources import OnProgress
 from leaderboard.errors import InputError, Remedy
 from leaderboard.jobs import Store
 from leaderboard.tables import PickedTable, Tabular, path_of
@@ -39,12 +38,11 @@ def table_to_judge(
     store: Store,
     dataset: str | Path | None,
     baseline: Any,
-    on_progress: OnProgress = lambda step, share: None,
     *,
     full_size: bool = False,
 ) -> Table:
     """With the `baseline` in place of the table's own, if there is one: answers, or a run's result, id or name."""
-    table = load_table(dataset, full_size=full_size, needs_baseline=baseline is None, on_progress=on_progress)
+    table = load_table(dataset, full_size=full_size, needs_baseline=baseline is None)
     if baseline is None:
         return table
     if callable(baseline):  # It could answer otherwise each time, and each time would be another board.
@@ -62,7 +60,7 @@ def table_to_judge(
     table = against(table, answers.texts, name)
     # Its gaps leave cases out, and the table says so. They are not scored as a model's would be.
     own = (f"In the baseline: {one}" for one in answers.warnings if "unanswered" not in one and "not ranked" not in one)
-    return dataclasses.replace(table, warnings=(*table.warnings, *own))
+    return replace(table, warnings=(*table.warnings, *own))
 
 
 def _run_named(store: Store, wanted: str) -> Run:
@@ -76,14 +74,12 @@ def _run_named(store: Store, wanted: str) -> Run:
     return found[0]
 
 
-def load_submission(
-    store: Store, file: Tabular, options: ScoreOptions, on_progress: OnProgress = lambda step, share: None
-) -> tuple[Answers, Table]:
+def load_submission(store: Store, file: Tabular, options: ScoreOptions) -> tuple[Answers, Table]:
     """The answers with the table that the options name."""
     if (path := path_of(file)) and not path.is_file():
         raise InputError(f"There is no file {file}. Check the path.")
     check_before_download(file, options)
-    table = table_to_judge(store, options.dataset, options.baseline, on_progress)
+    table = table_to_judge(store, options.dataset, options.baseline)
     return read_submission(file, table, options), table
 
 
@@ -122,7 +118,7 @@ def read_submission(file: Tabular, table: Table, options: ScoreOptions, *, refus
         if len(kept) < len(texts):
             warnings.append(f"This preview covers {len(kept)} cases, so it is not ranked.")
         texts = {case.index: texts[case.index] for case in kept}
-    return dataclasses.replace(answers, texts=texts, warnings=tuple(warnings))
+    return replace(answers, texts=texts, warnings=tuple(warnings))
 
 
 def _opened(source: Tabular, cases: Sequence[Case], options: ScoreOptions, refuse_scored: bool) -> PickedTable:

@@ -17,7 +17,7 @@ from leaderboard import downloads, settings
 from leaderboard.creation.cases import Case, task_categories
 from leaderboard.creation.table import images, sources
 from leaderboard.creation.table.reading import Reading
-from leaderboard.creation.table.sources import OnProgress, TableFiles
+from leaderboard.creation.table.sources import TableFiles
 from leaderboard.creation.wording import cases_are
 from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest, write_atomic
@@ -78,7 +78,6 @@ def load_table(
     full_size: bool = False,
     text_only: bool = False,
     needs_baseline: bool = True,
-    on_progress: OnProgress = lambda step, share: None,
 ) -> Table:
     """The table at `dataset`, the bundled one for "sample", or else the first source that has the official one.
 
@@ -86,13 +85,13 @@ def load_table(
     """
     dataset = dataset or settings.text("LEADERBOARD_DATASET")
     if str(dataset) == SAMPLE:
-        table = _cached(TableFiles((SAMPLE_FOLDER / "cases.jsonl",)), full_size, on_progress)
+        table = _cached(TableFiles((SAMPLE_FOLDER / "cases.jsonl",)), full_size)
         table_id = replace(table.id, kind=TableKind.SAMPLE, name=SAMPLE)
         return replace(table, id=table_id, columns={})
     if dataset:
-        table = _cached(sources.given(Path(dataset).expanduser()), full_size, on_progress)
+        table = _cached(sources.given(Path(dataset).expanduser()), full_size)
     else:
-        table = _official(full_size, not text_only, on_progress)
+        table = _official(full_size, not text_only)
     if table.absent and not text_only:
         raise InputError(
             f"{table.id.name} names images that are absent: {listed(table.absent, limit=5)}. "
@@ -105,16 +104,16 @@ def load_table(
     return table
 
 
-def _official(full_size: bool, may_download: bool, on_progress: OnProgress) -> Table:
-    source = sources.official(on_progress)
+def _official(full_size: bool, may_download: bool) -> Table:
+    source = sources.official()
     try:
-        table = _cached(source, full_size, on_progress)
+        table = _cached(source, full_size)
     except InputError as error:
         delete = f"Delete {source.files[0]} to have it downloaded."
         raise InputError(str(error), Remedy(delete, delete, "Tell whoever runs this page.")) from error
     if table.id.kind is TableKind.OFFICIAL:
         if source.from_authors and table.left_out:
-            return _completed(table, full_size, may_download, on_progress)
+            return _completed(table, full_size, may_download)
         return table
     warning = (
         f"The {table.id.name} that was found is not the official table as published: it may be cut off, edited or "
@@ -123,10 +122,10 @@ def _official(full_size: bool, may_download: bool, on_progress: OnProgress) -> T
     return replace(table, warnings=(warning, *table.warnings))
 
 
-def _completed(table: Table, full_size: bool, may_download: bool, on_progress: OnProgress) -> Table:
+def _completed(table: Table, full_size: bool, may_download: bool) -> Table:
     """The Hub's copy with the cases that it lacks taken from OpenCompass. The others keep their paid replies."""
     try:
-        origin = _cached(sources.origin(on_progress, may_download=may_download), full_size, on_progress)
+        origin = _cached(sources.origin(may_download=may_download), full_size)
     except downloads.DownloadError as error:
         warning = f"OpenCompass, the table’s first source, will be tried again for the missing baselines ({error})."
         if not settings.public():
@@ -203,7 +202,7 @@ def _sorted_out(table_id: TableId, every: Sequence[Case]) -> Table:
     return Table(table_id, cases, left_out, (warning,) if cases and lacking else (), unopposed=unopposed)
 
 
-def _cached(source: TableFiles, full_size: bool, on_progress: OnProgress) -> Table:
+def _cached(source: TableFiles, full_size: bool) -> Table:
     stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in source.files]
     path = settings.cache() / "tables" / f"{digest(_PREPARED_FORMAT, stamps)}.json"
     adapter = TypeAdapter(Table)
@@ -214,7 +213,7 @@ def _cached(source: TableFiles, full_size: bool, on_progress: OnProgress) -> Tab
             if has_right_images(table.id, table.asked) and (not full_size or has_images(table.asked, images.full_size)):
                 return table
         read = Reading(source, full_size)
-        cases = read.cases(on_progress)
+        cases = read.cases()
         kind = TableKind.OFFICIAL if read.official else TableKind.CUSTOM
         table = _sorted_out(TableId(kind, "", source.name, 0), cases)
         absent = tuple(f"{quoted(file, limit=100)} of case {index}" for index, file in sorted(read.absent.items()))

@@ -13,6 +13,7 @@ from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OFFICIAL_CASES, OTHE
 from leaderboard.creation.table import images, rows, sources
 from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
+from leaderboard.steps import report_step
 from leaderboard.tables import stream_table, whole_number
 from leaderboard.text import quoted
 
@@ -40,9 +41,9 @@ class Reading:
     columns: dict[str, str | None] = field(default_factory=dict)
     absent: dict[int, str] = field(default_factory=dict)
 
-    def cases(self, on_progress: sources.OnProgress) -> list[Case]:
+    def cases(self) -> list[Case]:
         """In the order of their indexes. The official ones are kept to the letter."""
-        source, cases = self.source, self._as_written(on_progress)
+        source, cases = self.source, self._as_written()
         if not any(case.question.strip() for case in cases):
             raise InputError(f"{source.name} has no case. Put a question in each row.")
         whole = len(cases) == OFFICIAL_CASES and all(case.images for case in cases if case.baseline.strip())
@@ -51,13 +52,13 @@ class Reading:
             return cases
         return self._as_own(cases)
 
-    def _rows(self, on_progress: sources.OnProgress) -> Iterator[tuple[Path, rows.Row]]:
+    def _rows(self) -> Iterator[tuple[Path, rows.Row]]:
         """Those that are not blank, each with an index."""
         files, count, numbered = self.source.files, 0, False
         headers: dict[str, None] = {}
         for done, file in enumerate(files):
             for row, names, share in stream_table(file, rows.COLUMNS, self.notes):
-                on_progress("Preparing the table's images", (done + share) / len(files))
+                report_step("Preparing the table's images", (done + share) / len(files))
                 headers |= dict.fromkeys(names)
                 if not any(rows.filled(row.get(name)).strip() for name in ("index", "question", rows.BASELINE)):
                     continue
@@ -70,14 +71,14 @@ class Reading:
         uses = rows.uses(list(headers))
         self.columns = {header: use if numbered or use != "index" else None for header, use in uses.items()}
 
-    def _as_written(self, on_progress: sources.OnProgress) -> list[Case]:
+    def _as_written(self) -> list[Case]:
         name = self.source.name
         cases: dict[int, Case] = {}
         lenders: dict[int, int] = {}  # The row that holds a case's images: mostly its own.
         prepared: dict[int, Future[tuple[str, ...]]] = {}
         waiting: deque[Future[tuple[str, ...]]] = deque()
         with ThreadPoolExecutor(_WORKERS) as pool:
-            for file, row in self._rows(on_progress):
+            for file, row in self._rows():
                 case = rows.case_from(row, name)
                 if (index := case.index) in cases:
                     raise InputError(f"{name}: index {index} is repeated. Give each case its own.")

@@ -5,9 +5,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from leaderboard import downloads, settings
@@ -22,9 +21,7 @@ OFFICIAL_MD5 = "870c0332a9c6a169d0ac9b8574c245fe"
 HUB_DATASET = "opencompass/Creation-MMBench"
 _RETRY_SECONDS = 3600
 _TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv", ".json", ".jsonl", ".parquet")
-_STEP = "Downloading the table"
 
-OnProgress = Callable[[str, float | None], None]
 
 # When and how OpenCompass last failed in this process, for each cache folder.
 _origin_failures: dict[Path, tuple[float, str]] = {}
@@ -108,13 +105,13 @@ def at_hand() -> TableFiles | None:
     return _downloaded_origin()
 
 
-def official(on_progress: OnProgress) -> TableFiles:
+def official() -> TableFiles:
     if source := at_hand():
         return source
     failures: dict[str, DownloadError] = {}
     for name, fetch in (("OpenCompass", _from_opencompass), ("the Hugging Face Hub", _from_hub)):
         try:
-            return fetch(on_progress)
+            return fetch()
         except DownloadError as error:
             failures[name] = error
     first = "Try again, which continues the download"
@@ -132,14 +129,14 @@ def official(on_progress: OnProgress) -> TableFiles:
     )
 
 
-def origin(on_progress: OnProgress, *, may_download: bool) -> TableFiles:
+def origin(*, may_download: bool) -> TableFiles:
     """OpenCompass's table. A process tries it at most once an hour, so that a dead host does not slow every check."""
     if source := _downloaded_origin():
         return source
     failed_at, failure = _origin_failures.get(downloads.folder(), (None, "it was not asked"))
     if not may_download or (failed_at is not None and time.monotonic() - failed_at < _RETRY_SECONDS):
         raise DownloadError(failure)
-    return _from_opencompass(on_progress)
+    return _from_opencompass()
 
 
 def _downloaded_origin() -> TableFiles | None:
@@ -147,16 +144,16 @@ def _downloaded_origin() -> TableFiles | None:
     return TableFiles((path,)) if path.is_file() else None
 
 
-def _from_opencompass(on_progress: OnProgress) -> TableFiles:
+def _from_opencompass() -> TableFiles:
     try:
-        path = downloads.download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5), partial(on_progress, _STEP))
+        path = downloads.download(OFFICIAL_URL, FILE_NAME, ("md5", OFFICIAL_MD5))
     except DownloadError as error:
         _origin_failures[downloads.folder()] = time.monotonic(), str(error)
         raise
     return TableFiles((path,))
 
 
-def _from_hub(on_progress: OnProgress) -> TableFiles:
+def _from_hub() -> TableFiles:
     import httpx2
     from huggingface_hub import RepoFile, hf_hub_url
 
@@ -175,7 +172,6 @@ def _from_hub(on_progress: OnProgress) -> TableFiles:
             hf_hub_url(HUB_DATASET, file.path, repo_type="dataset", endpoint=hub.endpoint),
             f"hub-{digest(file.path, file.blob_id, length=12)}{Path(file.path).suffix}",
             ("sha256", file.lfs.sha256) if file.lfs else None,
-            partial(on_progress, _STEP),
         )
         for file in (files[name] for name in _table_among(sorted(files)))
     )

@@ -1,13 +1,12 @@
 """The judge's verdicts as a reward. One job holds all the calls of one training."""
 
-import dataclasses
 import secrets
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from leaderboard import llm, settings
 from leaderboard.creation.answers import clean_answer
@@ -54,7 +53,7 @@ class RewardOptions(JudgeOptions):
 class Training(Job[BasicInfo, BasicSummary]):
     """Only its replies are stored, and opening it reads none of them."""
 
-    kind: ClassVar[JobKind] = JobKind("training", "trainings/*", pool=VERDICTS, lock="training-{}", in_quota=False)
+    kind = JobKind("training", "trainings/*", pool=VERDICTS, lock="training-{}", in_quota=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -81,7 +80,7 @@ class RewardFunction:
             refuse_benchmark(table.id.kind is TableKind.OFFICIAL, table.asked)
         self._store, self._options, self._judging = store, options.calls, choose_judging(table.id, options)
         self._folder = store.folder(Training, secrets.token_hex(10))
-        self._cases = {case.index: dataclasses.replace(case, factuality_criteria=None) for case in table.asked}
+        self._cases = {case.index: replace(case, factuality_criteria=None) for case in table.asked}
         self._by_question = grouped((case.question.strip(), case.index) for case in table.asked)
         self._verdicts: dict[str, int | None] = {}  # Of the calls that are settled, by key.
         self._unsettled: Replies = {}
@@ -133,7 +132,7 @@ class RewardFunction:
         prompts, protocol = self._judging.prompts, self._judging.protocol
         work = work_of(self._store, self._folder, "", entries, prompts, protocol, self._options)
         requests = {key: request for key, request in work.requests.items() if key not in self._verdicts}
-        return dataclasses.replace(
+        return replace(
             work,
             requests=requests,
             usable=lambda key, reply: readable(Question.PREFERENCE, reply),

@@ -6,11 +6,10 @@ from typing import Any
 
 from leaderboard.crebench.alignment import MEASURES, RULES, Alignment, published
 from leaderboard.crebench.labelling.questions import PROMPT_ID
-from leaderboard.crebench.labelling.results import flat
 from leaderboard.crebench.labelling.stored import RATERS, Labelling
 from leaderboard.crebench.pairs import ALL, OBJECTS, Dimension, PairSelection, Subset, require
 from leaderboard.jobs import Store
-from leaderboard.stats.intervals import Estimate, ranks
+from leaderboard.stats.intervals import Estimate, as_json, ranks
 
 _EVERY_MEASURE = MEASURES[Subset.HUMAN]
 
@@ -31,7 +30,7 @@ class PairRow:
         return self.cells.get((measure, dimension), Estimate())
 
     def as_dict(self) -> dict[str, Any]:
-        cells = {name.value: flat(**{one: self.cell(one, name) for one in _EVERY_MEASURE}) for name in Dimension}
+        cells = {name.value: as_json(**{one: self.cell(one, name) for one in _EVERY_MEASURE}) for name in Dimension}
         about = {"name": self.name, "source": self.source, "result": self.result and self.result.id}
         return about | {
             "rank": self.rank,

@@ -1,8 +1,7 @@
 """From a model's replies to its labels and figures."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,7 +61,7 @@ def derive(
     if failed:
         notes.append(_unreadable(failed, len(answers)))
     notes += _server_notes(work.model, list(every_record(replies)))
-    summary = dataclasses.replace(
+    summary = replace(
         summarise(asked.selection, asked.pairs, identities, [pair.choices for pair in labels], notes),
         orders={dimension: _order_effects(read, identities, dimension) for dimension in Dimension},
         calls=len(answers),

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from leaderboard.crebench.alignment import align
-from leaderboard.crebench.dataset import Dataset, OnStep, Unreachable
+from leaderboard.crebench.dataset import Dataset, Unreachable
 from leaderboard.crebench.labelling.stored import (
     Labelling,
     LabellingInfo,
@@ -22,6 +22,7 @@ from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.jobs import Listing, Owner, Store
 from leaderboard.names import checked_name
+from leaderboard.stats import grouped
 from leaderboard.tables import Tabular
 from leaderboard.text import listed
 
@@ -47,35 +48,31 @@ class Graded:
         return store.get(Labelling, result)
 
 
-def grade(
-    model: Tabular | Scorer, dataset: Dataset, objects: Objects = None, on_step: OnStep = lambda words, share: None
-) -> Graded:
+def grade(model: Tabular | Scorer, dataset: Dataset, objects: Objects = None) -> Graded:
     """A file is checked before anything is downloaded. Its accuracy needs only labels, and its rankings the images."""
     notes: list[str] = []
     if callable(model):
         method, selection = Method.SCORER, PairSelection.named(objects=objects)
         pairs = dataset.select(selection)
-        identities = dataset.identify(pairs, on_step)
-        answers = scorers_answers(model, dataset, pairs, identities, on_step)
+        identities = dataset.identify(pairs)
+        answers = scorers_answers(model, dataset, pairs, identities)
     else:
         given, notes = read_predictions(model)
         method, selection = Method.UPLOADED, PairSelection.named(objects=objects or given)
         if absent := [object for object in selection.objects if object not in given]:
             raise InputError(f"There are no scores or choices for {listed(absent)}. Choose from {listed(given)}.")
         pairs = dataset.select(selection)
-        identities, more = identified(dataset, pairs, on_step)
+        identities, more = identified(dataset, pairs)
         answers, notes = [given[pair.object][pair.index] for pair in pairs], notes + more
     info = LabellingInfo("", Listing("Your model"), "", method, selection, dataset.title, datetime.now(UTC))
     labels = [PairLabels(pair.object, pair.index, choices) for pair, choices in zip(pairs, answers, strict=True)]
     return Graded(Labelling(Path(), info, summarise(selection, pairs, identities, answers, notes)), labels)
 
 
-def identified(
-    dataset: Dataset, pairs: Sequence[Pair], on_step: OnStep = lambda words, share: None
-) -> tuple[dict[str, str], list[str]]:
+def identified(dataset: Dataset, pairs: Sequence[Pair]) -> tuple[dict[str, str], list[str]]:
     """The identities of as many of the pairs' images as can be had, and what the lack of the others means."""
     try:
-        identities = dataset.identify(pairs, on_step)
+        identities = dataset.identify(pairs)
     except Unreachable as error:
         return {}, [f"{error.cause} Rank correlation needs the images, so it is not given. {_NARROW} Try again later."]
     if unread := [name for name in image_names(pairs) if name not in identities]:
@@ -97,9 +94,7 @@ def summarise(
     flat = [name for name, figure in figures[ALL].items() if figure.rank_correlation.value is None]
     if flat and whole and all(answers):
         notes = [*notes, f"Rank correlation is undefined for {listed(flat)}: all the images of an object rank alike."]
-    votes: dict[str, list[object]] = {object: [] for object in selection.objects}
-    for pair in pairs:
-        votes[pair.object].append([label.votes for label in pair.labels.values()])
+    votes = grouped((pair.object, [label.votes for label in pair.labels.values()]) for pair in pairs)
     return LabellingSummary(
         figures=figures,
         raters=align(pairs, identities, None) if whole else {},

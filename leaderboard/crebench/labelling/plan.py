@@ -1,13 +1,12 @@
 """A model's labelling of some pairs. Planning downloads no image: each is fetched just before it is needed."""
 
 import contextlib
-import dataclasses
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, ClassVar, Self, cast
+from typing import Annotated, Self, cast
 
 from PIL import Image
 
@@ -40,28 +39,26 @@ class LabelOptions:
 
     def on_own_machine(self) -> Self:
         """A labeller is both a model under test and a kind of judge, so the address of either serves."""
-        return dataclasses.replace(self, calls=self.calls.for_model(default=settings.base_url()))
+        return replace(self, calls=self.calls.for_model(default=settings.base_url()))
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelPlan(Plan[LabellingInfo, Labelling]):
-    job_type: ClassVar[type[Labelling]] = Labelling
+    job_type = Labelling
 
     asked: AskedPairs
 
     @classmethod
     def resume(cls, store: Store, job: Labelling, options: CallOptions) -> Self:
         info, labeller = job.info, cast(Labeller, job.info.labeller)
-        calls = dataclasses.replace(
-            options, price=info.price or options.price, reasoning_effort=labeller.reasoning_effort
-        )
+        calls = replace(options, price=info.price or options.price, reasoning_effort=labeller.reasoning_effort)
         given = LabelOptions(info.name, labeller.checkpoint, calls)
         plan = plan_labelling(
             store, shared_dataset(retry=True), labeller.model, info.selection, given, Owner(info.owner)
         )
         if plan.info.labeller != labeller or plan.work.requests.keys() != job.keys():
             raise InputError("The server, CREBench or our prompt has changed since this began. Start a new labelling.")
-        work = dataclasses.replace(plan.work, folder=store.folder_of(job), under_test=False)
+        work = replace(plan.work, folder=store.folder_of(job), under_test=False)
         return cls(info=info, work=work, asked=plan.asked)
 
     def facts(self) -> dict[str, str]:
@@ -95,7 +92,7 @@ class LabelPlan(Plan[LabellingInfo, Labelling]):
             write_atomic(path, _picture(self.asked.dataset.rgb(lacking[path])))
 
         try:
-            for _ in in_parallel(prepare, lacking, "Preparing images", controls.on_step):
+            for _ in in_parallel(prepare, lacking, "Preparing images"):
                 if controls.cancel.is_set():
                     return "Cancelled. The replies so far are kept."
         except LeaderboardError as error:

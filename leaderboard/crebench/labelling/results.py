@@ -1,6 +1,5 @@
 """Giving a result out: as a report, as JSON and as label files."""
 
-import dataclasses
 import pickle
 import re
 from collections.abc import Mapping
@@ -16,7 +15,7 @@ from leaderboard.crebench.pairs import ALL, OBJECTS, VOTES, Dimension, Subset, l
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import write_atomic
 from leaderboard.jobs import Usage
-from leaderboard.stats.intervals import Estimate
+from leaderboard.stats.intervals import as_json
 from leaderboard.tables import csv_text
 
 _CODES = {choice: code for code, choice in VOTES.items()}
@@ -47,26 +46,12 @@ class Report:
     warnings: tuple[str, ...]
 
     def as_dict(self) -> dict[str, Any]:
-        report = dataclasses.asdict(self)
+        report = as_json(**vars(self), published=published() if self.subset is Subset.HUMAN else [])
         report["pairs"] = {"total": report.pop("asked"), "labelled": report.pop("labelled")}
-        report["dimensions"] = _by_dimension(self.dimensions)
-        report["by_object"] = {object: _by_dimension(figures) for object, figures in self.by_object.items()}
         for name in report.pop("orders"):
             order = self.orders[name]
-            report["dimensions"][name] |= flat(order_disagreement=order.disagreement, first_image=order.first_image)
-        return report | {"published": [dict(row) for row in published() if self.subset is Subset.HUMAN]}
-
-
-def _by_dimension(figures: Mapping[Dimension, Alignment]) -> dict[str, Any]:
-    return {name.value: flat(**vars(alignment)) for name, alignment in figures.items()}
-
-
-def flat(**fields: object) -> dict[str, object]:
-    """For JSON, where an estimate is its value, with its interval under NAME_ci."""
-    found: dict[str, object] = {}
-    for name, one in fields.items():
-        found |= {name: one.value, f"{name}_ci": one.interval} if isinstance(one, Estimate) else {name: one}
-    return found
+            report["dimensions"][name] |= as_json(order_disagreement=order.disagreement, first_image=order.first_image)
+        return report
 
 
 def report_of(result: Labelling, *, for_owner: bool = False) -> Report:

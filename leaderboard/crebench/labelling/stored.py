@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar
 
 from leaderboard.crebench.alignment import Figures, published
 from leaderboard.crebench.pairs import ALL, OBJECTS, Answers, Dimension, PairSelection
@@ -117,7 +116,7 @@ class ModelLabels:
 
 @dataclass(frozen=True)
 class Labelling(Job[LabellingInfo, LabellingSummary]):
-    kind: ClassVar[JobKind] = JobKind(
+    kind = JobKind(
         "CREBench result",
         "labellings/*",
         "labelling.json",
@@ -126,8 +125,8 @@ class Labelling(Job[LabellingInfo, LabellingSummary]):
         repair="Run the same model again",
         listed=True,
     )
-    info_type: ClassVar[type[LabellingInfo]] = LabellingInfo
-    summary_type: ClassVar[type[LabellingSummary]] = LabellingSummary
+    info_type = LabellingInfo
+    summary_type = LabellingSummary
 
     @classmethod
     def reserved_names(cls) -> Sequence[str]:

@@ -16,7 +16,7 @@ from leaderboard.creation.prompts import OFFICIAL, OFFICIAL_DIGEST, load_prompts
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.plan import RunPlan, plan_run
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.table import SAMPLE, Table, TableKind, has_images, load_table, needs_download, sources
+from leaderboard.creation.table import SAMPLE, Table, TableKind, has_images, load_table, needs_download
 from leaderboard.crebench.copies import open_dataset
 from leaderboard.crebench.pairs import OBJECTS, Subset
 from leaderboard.deploy.doctor.findings import Check, Skip, Unexpected
@@ -31,13 +31,13 @@ _OFFLINE = "Downloads are switched off by LEADERBOARD_OFFLINE or HF_HUB_OFFLINE.
 _POOR_ANSWER = "Here is a short text about the picture. It is nice."
 
 
-def table_check(dataset: str | None, on_progress: sources.OnProgress = lambda step, share: None) -> Check:
+def table_check(dataset: str | None) -> Check:
     own = dataset or settings.text("LEADERBOARD_DATASET")
 
     def look() -> str:
         if settings.offline() and needs_download(dataset):
             raise Skip(_OFFLINE)
-        table = load_table(dataset, on_progress=on_progress)
+        table = load_table(dataset)
         tasks, images = {case.task for case in table.cases}, sum(len(case.images) for case in table.cases)
         found = (
             f"{table.id.name}, {table.id.kind} table: "

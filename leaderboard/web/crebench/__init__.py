@@ -6,9 +6,8 @@ from leaderboard.crebench.copies import shared_dataset
 from leaderboard.crebench.dataset import Unreachable
 from leaderboard.errors import LeaderboardError
 from leaderboard.service.faults import explained
-from leaderboard.web.crebench import browse, downloads, models, panel
+from leaderboard.web.crebench import browse, models
 from leaderboard.web.crebench.scene import BROWSING, SAMPLE, PairScene, Scene
-from leaderboard.web.feature import Feature
 from leaderboard.web.page import Page
 from leaderboard.web.visit import Visit
 
@@ -41,11 +40,3 @@ def view(visit: Visit) -> Page:
         return _OF_PAIRS[show](replace(scene, dataset=SAMPLE, trouble=error.cause))
     except (LeaderboardError, OSError) as error:
         return scene.page("unavailable", "not available", error=explained(error, visit.service.policy.public))
-
-
-FEATURE = Feature(
-    views={"crebench": view},
-    actions={"label": models.start_labelling},
-    downloads=downloads.BY_NAME,
-    panels={"crebench": panel.build},
-)

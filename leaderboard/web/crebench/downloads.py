@@ -5,7 +5,7 @@ import io
 import zipfile
 
 from PIL import Image
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from leaderboard import pictures
 from leaderboard.crebench.copies import shared_dataset
@@ -17,7 +17,8 @@ from leaderboard.crebench.predictions import KINDS, template
 from leaderboard.crebench.votes import COLUMNS, vote_rows
 from leaderboard.errors import LeaderboardError
 from leaderboard.tables import csv_text
-from leaderboard.web.attachments import attachment
+from leaderboard.tables.text_table import json_text
+from leaderboard.web.attachments import LargeAttachment, attachment
 from leaderboard.web.crebench.scene import SAMPLE
 from leaderboard.web.page import render
 from leaderboard.web.visit import Visit
@@ -72,14 +73,13 @@ def _result(visit: Visit, kind: str) -> Response:
     name = f"crebench_labels_{result.id}.{kind}"
     if kind == "csv":
         return attachment(labels_csv(result), name)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     if kind == "json":
-        return JSONResponse(report_of(result, for_owner=visit.owns(result)).as_dict(), headers=headers)
+        return attachment(json_text(report_of(result, for_owner=visit.owns(result)).as_dict()), name)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, content in label_files(result).items():
             archive.writestr(path, content)
-    return Response(file.getvalue(), headers=headers, media_type="application/zip")
+    return LargeAttachment(lambda: [file.getvalue()], name)
 
 
 BY_NAME = {
