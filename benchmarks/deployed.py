@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 from huggingface_hub import SpaceCard
 
-from leaderboard.deploy.contents import app_files
+from leaderboard.deploy.plan import app_files
 from tests.browser import serving
 from tests.paths import ROOT
 from tests.standins.hub import Hub, token

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from benchmarks.synthetic import write_table
 from leaderboard import llm
-from leaderboard.creation.explain import faults, traits
+from leaderboard.creation.explain import traits
 from leaderboard.creation.explain.reading import deciding_sentence
 from leaderboard.creation.explain.tagging import TaggingPlan
 from leaderboard.creation.runs.run import Run
@@ -88,14 +88,14 @@ def fault_rules() -> bool:
         (row[one], row[other]) for row in real_rows() for one, other in (("answer", "baseline"), ("baseline", "answer"))
     ]
     print(f"Of {len(pairs)} real answers:")
-    print(f"  cut off: {sum(faults.is_cut_off(text) for text, _ in pairs)}")
-    print(f"  repetitive: {sum(faults.is_repetitive(text) for text, _ in pairs)}")
-    print(f"  wrong language: {sum(faults.is_in_another_language(*pair) for pair in pairs)}")
+    print(f"  cut off: {sum(traits.is_cut_off(text) for text, _ in pairs)}")
+    print(f"  repetitive: {sum(traits.is_repetitive(text) for text, _ in pairs)}")
+    print(f"  wrong language: {sum(traits.is_in_another_language(*pair) for pair in pairs)}")
     rng = random.Random(0)
     cut = [
         text[: rng.randint(len(text) // 3, len(text) - 1)] for text, _ in pairs if "```" not in text for _ in range(5)
     ]
-    print(f"Those without code, cut at random: {sum(map(faults.is_cut_off, cut)) / len(cut):.0%} of {len(cut)} found")
+    print(f"Those without code, cut at random: {sum(map(traits.is_cut_off, cut)) / len(cut):.0%} of {len(cut)} found")
     return True
 
 

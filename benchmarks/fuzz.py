@@ -22,13 +22,13 @@ import pandas as pd
 
 from leaderboard.creation.answers.text import clean_answer
 from leaderboard.creation.audit.ratings import read_ratings
+from leaderboard.creation.cases import InputMode
 from leaderboard.creation.flags import flags
-from leaderboard.creation.generation.descriptions import read_descriptions
-from leaderboard.creation.modes import InputMode
+from leaderboard.creation.generation.generate import read_descriptions
+from leaderboard.creation.runs.importing import read_score_file
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.sample import score_sample
 from leaderboard.creation.runs.submission import read_submission
-from leaderboard.creation.score_files import read_score_file
 from leaderboard.creation.table import SAMPLE, load_table
 from leaderboard.creation.verdicts import read_factuality, read_preference
 from leaderboard.crebench import predictions

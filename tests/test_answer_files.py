@@ -8,9 +8,14 @@ import pandas as pd
 import pytest
 
 from leaderboard.creation.answers import template
-from leaderboard.creation.answers.sample import sample_cases
 from leaderboard.creation.runs.options import ScoreOptions
-from leaderboard.creation.runs.submission import AlreadyScored, SampleAnswers, load_submission, read_submission
+from leaderboard.creation.runs.submission import (
+    AlreadyScored,
+    SampleAnswers,
+    load_submission,
+    read_submission,
+    sample_cases,
+)
 from leaderboard.creation.table import SAMPLE_FOLDER, load_table
 from leaderboard.errors import InputError
 from leaderboard.service.home import open_store

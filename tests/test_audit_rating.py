@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 import pytest
 from playwright.sync_api import expect
 
-from leaderboard.creation.audit.sheets import study_cases
+from leaderboard.creation.audit.ratings import study_cases
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.table import images
 from tests.browser import serving_here

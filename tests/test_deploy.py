@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from huggingface_hub import SpaceCard
 
-from leaderboard.deploy import contents
+from leaderboard.deploy import plan as deploying
 from leaderboard.deploy.hub import MANIFEST
 from tests.paths import ANSWERS, ROOT
 from tests.standins.hub import Hub, Space, token
@@ -52,7 +52,7 @@ def test_a_first_deploy_makes_a_space_with_private_storage_and_its_maker_as_admi
 
 
 def test_the_card_agrees_with_the_repository_which_is_a_space_too():
-    ours = SpaceCard(contents.app_files()["README.md"].decode()).data.to_dict()
+    ours = SpaceCard(deploying.app_files()["README.md"].decode()).data.to_dict()
     assert ours == SpaceCard((ROOT / "README.md").read_text("utf-8")).data.to_dict()
     assert (ours["sdk"], ours["hf_oauth"], ours["python_version"]) == ("gradio", True, "3.11")
     assert f"\ngradio=={ours['sdk_version']}\n" in (ROOT / "requirements.txt").read_text("utf-8")
@@ -61,7 +61,7 @@ def test_the_card_agrees_with_the_repository_which_is_a_space_too():
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_every_file_of_the_package_is_uploaded():
     tracked = subprocess.check_output(["git", "ls-files", "leaderboard"], cwd=ROOT, text=True).splitlines()
-    assert set(tracked) - contents.app_files().keys() == set()
+    assert set(tracked) - deploying.app_files().keys() == set()
 
 
 def test_stray_files_are_not_uploaded(monkeypatch, tmp_path):
@@ -71,8 +71,8 @@ def test_stray_files_are_not_uploaded(monkeypatch, tmp_path):
         (tmp_path / "leaderboard" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "leaderboard" / name).touch()
     (tmp_path / "secrets.py").touch()
-    monkeypatch.setattr(contents, "_PACKAGE", tmp_path / "leaderboard")
-    assert set(contents.app_files()) == {"app.py", "requirements.txt", "LICENSE", "README.md", "leaderboard/x.py"}
+    monkeypatch.setattr(deploying, "_PACKAGE", tmp_path / "leaderboard")
+    assert set(deploying.app_files()) == {"app.py", "requirements.txt", "LICENSE", "README.md", "leaderboard/x.py"}
 
 
 def test_the_key_goes_up_only_as_a_secret_and_can_be_removed(deploy, hub):

@@ -22,7 +22,7 @@ def client_of(app):
 
 def test_unread_downloads_are_limited_and_give_up_their_places(score, app, monkeypatch):
     address = f"/site/download/run.jsonl?run={score().json['run']}"
-    monkeypatch.setattr("leaderboard.web.attachments.STALL_SECONDS", 3)
+    monkeypatch.setattr("leaderboard.web.downloads.STALL_SECONDS", 3)
 
     async def visit():
         stalled = asyncio.Queue()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leaderboard
-from leaderboard.creation.explain import faults
+from leaderboard.creation.explain import traits
 from leaderboard.creation.explain.reading import deciding_sentence, quoted_sentences
 from tests.explained import PROSE, judged, table_of
 from tests.paths import REAL, needs_real
@@ -40,7 +40,7 @@ Therefore, Assistant B's answer is better. My final verdict is: [[B>A]]"""
     ],
 )
 def test_cut_off(text):
-    assert faults.is_cut_off(text)
+    assert traits.is_cut_off(text)
 
 
 @pytest.mark.parametrize(
@@ -59,28 +59,28 @@ def test_cut_off(text):
     ],
 )
 def test_sound_answers_have_no_fault(text):
-    assert not faults.is_cut_off(text)
-    assert not faults.is_repetitive(text)
+    assert not traits.is_cut_off(text)
+    assert not traits.is_repetitive(text)
 
 
 def test_repetition_is_more_than_a_refrain():
-    assert faults.is_repetitive(PROSE + " so very" * 60)
-    assert faults.is_repetitive("\n".join([PROSE] * 3))
-    assert not faults.is_repetitive("\nSing, harbour, sing for us all\n".join([VERSE, PROSE, CHINESE, ""]))
-    assert not faults.is_repetitive(PROSE + "\n" + "-" * 400)
+    assert traits.is_repetitive(PROSE + " so very" * 60)
+    assert traits.is_repetitive("\n".join([PROSE] * 3))
+    assert not traits.is_repetitive("\nSing, harbour, sing for us all\n".join([VERSE, PROSE, CHINESE, ""]))
+    assert not traits.is_repetitive(PROSE + "\n" + "-" * 400)
 
 
 def test_the_language_is_the_baselines():
     german = (
         "Der Hafen ist vor der Stadt wach. Die Netze trocknen auf der Mauer, und ein Junge zählt mit uns die Möwen."
     )
-    assert faults.is_in_another_language(CHINESE, PROSE)
-    assert faults.is_in_another_language(PROSE, CHINESE)
-    assert faults.is_in_another_language(german, PROSE)
-    assert not faults.is_in_another_language(CHINESE, CHINESE[::-1])
-    assert not faults.is_in_another_language(german, german)
-    assert not faults.is_in_another_language(f"{PROSE} We ate at Café de la Paix et du Port, by 港口. 🌊🌊", PROSE)
-    assert not faults.is_in_another_language("🌊" * 30, PROSE)
+    assert traits.is_in_another_language(CHINESE, PROSE)
+    assert traits.is_in_another_language(PROSE, CHINESE)
+    assert traits.is_in_another_language(german, PROSE)
+    assert not traits.is_in_another_language(CHINESE, CHINESE[::-1])
+    assert not traits.is_in_another_language(german, german)
+    assert not traits.is_in_another_language(f"{PROSE} We ate at Café de la Paix et du Port, by 港口. 🌊🌊", PROSE)
+    assert not traits.is_in_another_language("🌊" * 30, PROSE)
 
 
 def test_the_deciding_sentence_gives_the_reason_and_not_the_verdict():
@@ -156,5 +156,5 @@ def test_real_replies_and_answers():
     quoted = [(deciding_sentence(reply, verdict[-1]), reply) for reply, verdict in decided if "=" not in verdict]
     assert sum(sentence is not None for sentence, _ in quoted) > 0.97 * len(quoted)
     assert all(sentence.rstrip("…") in reply.replace("**", "") for sentence, reply in quoted if sentence)
-    assert not any(faults.is_in_another_language(row["answer"], row["baseline"]) for row in rows)
-    assert sum(faults.is_cut_off(row[side]) for row in rows for side in ("answer", "baseline")) <= 2
+    assert not any(traits.is_in_another_language(row["answer"], row["baseline"]) for row in rows)
+    assert sum(traits.is_cut_off(row[side]) for row in rows for side in ("answer", "baseline")) <= 2

@@ -14,7 +14,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
-from leaderboard.tables.limits import MAX_ROWS, MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
+from leaderboard.tables.model import MAX_ROWS, MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, Visitor, answers, as_file, holding, hosting
 from tests.pages import Site, until
 from tests.paths import ROOT, VLMEVALKIT

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import leaderboard
-from leaderboard.creation.picks.race import case_order
+from leaderboard.creation.picks.pick import case_order
 from tests.picking import CASES, JUDGE, deserved, three_candidates, verdicts, write_candidate, write_table
 from tests.standins.judge import StandIn, completion, error, text_of
 

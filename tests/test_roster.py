@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from leaderboard.creation.repeats import checked_repeats
+from leaderboard.creation.published import checked_repeats
 from leaderboard.errors import InputError
 from tests.owned import NEW, contents, owned_run
 from tests.paths import TABLE

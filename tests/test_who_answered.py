@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import leaderboard
-from leaderboard.jobs.served import strangers
+from leaderboard.jobs.replies import strangers
 from tests.pages import Site
 from tests.paths import ANSWERS, TABLE
 from tests.runs import store_run, write_answers

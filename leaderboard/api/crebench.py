@@ -9,7 +9,7 @@ from leaderboard.crebench.labelling.grading import grade
 from leaderboard.crebench.labelling.plan import LabelOptions, plan_labelling
 from leaderboard.crebench.labelling.results import Report, report_of, save_label_files
 from leaderboard.crebench.pairs import Objects, Pair, PairSelection
-from leaderboard.crebench.scorers import Scorer
+from leaderboard.crebench.predictions import Scorer
 from leaderboard.crebench.votes import COLUMNS, vote_rows
 from leaderboard.names import checked_name
 from leaderboard.options import spread

@@ -14,7 +14,7 @@ from leaderboard.creation.explain.tagging import RECORDED_TAGGER, TaggingPlan
 from leaderboard.creation.prompts import AUTO
 from leaderboard.creation.runs.options import JudgeOptions
 from leaderboard.creation.runs.rejudge import plan_rejudges
-from leaderboard.creation.runs.result import Result
+from leaderboard.creation.runs.run import Result
 from leaderboard.jobs import CallOptions, Controls, run_all
 from leaderboard.options import spread
 from leaderboard.reporting.files import write_report

@@ -13,7 +13,7 @@ from leaderboard.creation.roster.plan import plan_model
 from leaderboard.creation.runs.importing import import_run
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.plan import plan_file
-from leaderboard.creation.runs.result import Result
+from leaderboard.creation.runs.run import Result
 from leaderboard.creation.runs.submission import table_to_judge
 from leaderboard.creation.table import first_of_each_task
 from leaderboard.jobs import Listing

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaderboard.boards.board import Board
-from leaderboard.boards.board_text import provenance
+from leaderboard.boards.exports import provenance
 from leaderboard.boards.query import SORT_NAMES, Query, Sort, narrowing_words, scope_words, short_name
 from leaderboard.boards.rows import Row
-from leaderboard.creation.cases import ALL
+from leaderboard.creation.cases import ALL, InputMode
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
-from leaderboard.creation.modes import InputMode
 from leaderboard.errors import InputError
 from leaderboard.stats import grouped
 from leaderboard.stats.correlation import r_squared, spearman
 from leaderboard.stats.intervals import Estimate, as_json
 from leaderboard.tables import Column, PickedTable, csv_text, number, read_table
-from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell, json_text
+from leaderboard.tables.writing import Heading, TextCell, TextTable, figure_cell, json_text
 from leaderboard.text import listed, name_key, quoted
 
 MOST_BENCHMARKS = 60

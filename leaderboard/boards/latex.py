@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from leaderboard.tables.pieces import Contender, Pieces
-from leaderboard.tables.text_table import Heading, TextCell, TextTable
+from leaderboard.tables.writing import Contender, Heading, Pieces, TextCell, TextTable
 
 _SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leaderboard.creation.published import paper_table
 from leaderboard.errors import InputError
 from leaderboard.tables import csv_text
-from leaderboard.tables.text_table import Heading, TextCell, TextTable, json_text
+from leaderboard.tables.writing import Heading, TextCell, TextTable, json_text
 from leaderboard.text import name_key
 
 _SOURCE = "Fang et al., Creation-MMBench, ICCV 2025"

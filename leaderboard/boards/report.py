@@ -20,7 +20,7 @@ from leaderboard.errors import InputError
 from leaderboard.jobs import dollars
 from leaderboard.settings import VERSION
 from leaderboard.stats.intervals import as_json
-from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell
+from leaderboard.tables.writing import Heading, TextCell, TextTable, figure_cell
 from leaderboard.text import counted, figure_words, listed, signed
 
 MOST_RUNS = 50

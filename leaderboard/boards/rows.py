@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from leaderboard.boards.query import Query, Sort
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import OVERALL, InputMode
 from leaderboard.creation.metrics import LIMITS, Metric, Score
-from leaderboard.creation.modes import InputMode
 from leaderboard.creation.origin import GeneratedHere
 from leaderboard.creation.published import BASELINE, PublishedModel, published_model, published_models
 from leaderboard.creation.runs.records import Source
 from leaderboard.creation.runs.run import Run
-from leaderboard.jobs.served import same_model
+from leaderboard.jobs.replies import same_model
 from leaderboard.names import same_family
 from leaderboard.stats.intervals import Estimate, ranks
 from leaderboard.text import counted, search_key

@@ -16,7 +16,7 @@ from leaderboard.creation.runs.scoring import Judgment, judgments
 from leaderboard.creation.table import Table, images
 from leaderboard.files import drafting
 from leaderboard.tables import csv_line
-from leaderboard.tables.text_table import json_text
+from leaderboard.tables.writing import json_text
 
 
 @dataclass(frozen=True)

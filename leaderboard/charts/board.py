@@ -1,19 +1,23 @@
-"""A board's four views. In all but the scatter, every trace has one item for each row, in the rows' order."""
+"""A board's charts with their captions. The page and the command line both choose here."""
 
 import html
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from statistics import fmean
 
-from leaderboard.boards.query import short_name
-from leaderboard.boards.rows import NOT_COMPARABLE, Row
+from leaderboard.boards.board import Board
+from leaderboard.boards.query import Query, Sort, narrowing_words, scope_words, short_name
+from leaderboard.boards.rows import NOT_COMPARABLE, Row, published_rows, run_row
 from leaderboard.charts import style
 from leaderboard.charts.style import Spec, figure, label, labels
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OVERALL, name_ending
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric
-from leaderboard.creation.modes import name_ending
+from leaderboard.creation.protocol import PAPER_BOARD
+from leaderboard.stats.correlation import spearman
 from leaderboard.stats.intervals import Estimate
-from leaderboard.text import figure_words
+from leaderboard.text import counted, figure_words
 
 _ROW_HEIGHT = 28
 _LONGEST_LABEL = 26
@@ -21,6 +25,8 @@ _REFERENCE = f"Published, {NOT_COMPARABLE}"
 _KINDS = {"Published": style.BLUE, "Judged here": style.ORANGE, "Unranked": style.GREY, _REFERENCE: style.SKY}
 _SYMBOLS = {"Published": "circle", "Judged here": "diamond", "Unranked": "square-open", _REFERENCE: "circle-open"}
 _VERDICT_COLOURS = {-2: "#b35806", -1: "#f1a340", 0: "#c3c8d0", 1: "#74add1", 2: "#2166ac"}
+CHARTS = {"bars": "Ranking", "heatmap": "Categories", "verdicts": "Verdicts", "scatter": "Scatter"}
+AGAINST = {Sort.VFS: "VFS", Sort.OC_SCORE: "OC score", Sort.TOKENS: "Answer length"}
 
 
 def ranked_bars(rows: Sequence[Row], category: str, metric: Metric, baseline: float | None) -> Spec:
@@ -179,3 +185,97 @@ def _by_row(
     axis |= {"type": "category", "categoryorder": "array", "categoryarray": _keys(rows), "tickvals": _keys(rows)}
     layout |= {"barmode": "overlay", "bargap": 0.32, "showlegend": True, "margin": {"l": 8, "r": 12, "t": top, "b": 8}}
     return figure(traces, height=top + 8 + _ROW_HEIGHT * len(rows), xaxis={"side": "top"} | xaxis, yaxis=axis, **layout)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Without a figure, the caption says why there is none."""
+
+    figure: Spec | None
+    caption: str
+
+
+def usual_chart(query: Query) -> str:
+    return "heatmap" if query.category == ALL else "bars"
+
+
+def board_chart(board: Board, query: Query, kind: str, against: Sort) -> Chart:
+    rows, name, scope = board.rows(query), METRIC_NAMES[query.metric], query.scope
+    where = scope_words(scope)
+    if not rows:
+        return Chart(None, "There are no rows to draw.")
+    if kind == "heatmap":
+        scope = OVERALL
+        figure = heatmap(rows, board.categories, query.metric)
+        key = "".join(f" {one}: {CATEGORY_NAMES[one]}." for one in board.categories[1:] if one in CATEGORY_NAMES)
+        caption = f"{name} in each category. An empty cell has no figure.{key}"
+    elif kind == "scatter":
+        known = [(row, row.value(against, scope), row.value(Sort.REWARD, scope)) for row in rows]
+        points = [(row, x, y) for row, x, y in known if x is not None and y is not None]
+        if not (rows := [row for row, _, _ in points]):
+            return Chart(None, f"None of these rows has a figure for {AGAINST[against]}.")
+        figure = scatter(points, scope, AGAINST[against])
+        caption = f"Reward {where} against {AGAINST[against]}. {_rank_correlation(points)}"
+    elif kind == "verdicts":
+        if not any(row.score(scope).counts for row in rows):
+            return Chart(None, f"No verdict counts are known for these models {where}.")
+        figure = verdict_bars(rows, scope)
+        caption = f"The judge’s verdicts against the baseline {where}, where their counts are known."
+    else:
+        if all(row.score(scope).of(query.metric).value is None for row in rows):
+            return Chart(None, f"{name} is not known for these models {where}.")
+        figure = ranked_bars(rows, scope, query.metric, _baseline(board, query))
+        caption = f"{name} {where}. Whiskers are 95% intervals, where known."
+    notes = "".join(f" {mark} {note}." for note, mark in footnotes(rows, scope).items())
+    return Chart(figure, caption + notes + narrowing_words(query))
+
+
+def _baseline(board: Board, query: Query) -> float | None:
+    if query.metric is not Metric.VFS:
+        return 0 if query.metric is Metric.REWARD else None
+    if board.id == PAPER_BOARD and not query.is_task:
+        return next(row for row in published_rows() if row.is_baseline).score(query.scope).vfs.value
+    marks = [row.score(query.scope).baseline_vfs for row in board.all_rows(query)]
+    known = [mark for mark in marks if mark is not None]
+    return fmean(known) if known else None
+
+
+def _rank_correlation(points: Sequence[tuple[Row, float, float]]) -> str:
+    ranked = [(x, y) for row, x, y in points if not row.unranked]
+    rho = spearman([x for x, _ in ranked], [y for _, y in ranked])
+    if rho.value is None:
+        return "There are too few ranked models for a rank correlation."
+    return f"Spearman’s rank correlation is {estimate_words(rho)} over {len(ranked)} ranked models."
+
+
+def by_step(board: Board, query: Query) -> style.Spec:
+    traces = []
+    for (name, rows), colour in zip(_curves(board, query).items(), cycle(style.SERIES)):
+        steps = sorted(rows)
+        figures = [rows[step].score(query.scope).of(query.metric) for step in steps]
+        trace = style.dots(steps, [one.value for one in figures], {"color": colour}, mode="lines+markers")
+        hover = [f"{style.label(rows[step].with_cautions(rows[step].model, query.scope))}<br>" for step in steps]
+        trace["hovertext"] = [start + estimate_words(one) for start, one in zip(hover, figures, strict=True)]
+        traces.append(trace | {"name": style.label(name), "error_y": style.error_bars(figures), "hoverinfo": "text"})
+    return style.figure(
+        traces,
+        showlegend=True,
+        shapes=[style.rule("y", 0, "dash")] if query.metric is Metric.REWARD else [],
+        xaxis={"title": {"text": "Step"}, "zeroline": False},
+        yaxis={"title": {"text": METRIC_NAMES[query.metric]}, "zeroline": False},
+    )
+
+
+def _curves(board: Board, query: Query) -> dict[str, dict[int, Row]]:
+    """Those of the rows that are shown. Previews and full runs rest on other cases, so they do not share a curve."""
+    shown = {row.id for row in board.rows(query)}
+    trainings = {(run.info.slot, run.info.name) for run in board.runs if run.id in shown}
+    curves: dict[str, dict[int, Row]] = {}
+    for run in board.steps:
+        info, row = run.info, run_row(run, tasks=query.is_task)
+        sound = run.summary.complete and run.readable_enough and not info.too_many_errors
+        if sound and (info.slot, info.name) in trainings and row.score(query.scope).of(query.metric).value is not None:
+            cases = counted(info.cases, "case")
+            notes = ", ".join(filter(None, [info.owner, cases, run.unranked]))
+            curves.setdefault(f"{info.name}{name_ending(info.input_mode)} ({notes})", {})[row.step or 0] = row
+    return dict(sorted(curves.items()))

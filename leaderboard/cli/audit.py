@@ -12,7 +12,7 @@ from leaderboard.options import Option
 from leaderboard.service import reviewing
 from leaderboard.service.home import open_store
 from leaderboard.stats.intervals import Estimate
-from leaderboard.tables.text_table import figure_cell
+from leaderboard.tables.writing import figure_cell
 
 _HEADER = ["", "MAE, both orders", "Consistency (%)", "MAE, one order", "Consistency (%)", "Cases"]
 

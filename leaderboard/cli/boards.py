@@ -8,16 +8,15 @@ from typing import Annotated
 import typer
 
 from leaderboard.boards.board import Board, easy_name, pick, query_from, stored_boards
-from leaderboard.boards.board_text import board_table, provenance
 from leaderboard.boards.correlate import Correlations, correlate, read_other_scores
-from leaderboard.boards.exports import board_file
+from leaderboard.boards.exports import board_file, board_table, provenance
 from leaderboard.boards.latex import document, latex
 from leaderboard.boards.paper import PaperTable, pick_paper_table
 from leaderboard.boards.query import Query, Sort
-from leaderboard.charts.correlation import correlation_heatmap
+from leaderboard.charts.benchmarks import correlation_heatmap
+from leaderboard.charts.board import AGAINST, CHARTS, board_chart, usual_chart
 from leaderboard.charts.files import save_figure
 from leaderboard.charts.style import Spec
-from leaderboard.charts.views import AGAINST, CHARTS, board_chart, usual_chart
 from leaderboard.cli.terminal import print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.protocol import PAPER_BOARD
@@ -25,7 +24,7 @@ from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
-from leaderboard.tables.text_table import TextTable, markdown
+from leaderboard.tables.writing import TextTable, markdown
 
 
 @dataclass(frozen=True)

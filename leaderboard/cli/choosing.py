@@ -18,9 +18,9 @@ from leaderboard.cli.terminal import note, print_json, print_lines, print_table,
 from leaderboard.creation.explain.reasons import reason_changes
 from leaderboard.creation.explain.report import changes_table
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.picks.plan import NO_VERDICT, WITHIN, PickPlan, named_files, plan_pick, plan_winner
 from leaderboard.creation.picks.report import CAUTION, PickResult, pick_result
-from leaderboard.creation.picks.stored import Pick
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import GateNotMet, InputError, LeaderboardError
@@ -28,7 +28,7 @@ from leaderboard.jobs import CallOptions, dollars
 from leaderboard.llm import Price
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
-from leaderboard.tables.text_table import figure_cell
+from leaderboard.tables.writing import figure_cell
 
 _TASKS_SHOWN = 10
 

@@ -22,7 +22,7 @@ from leaderboard.crebench.labelling.grading import grade
 from leaderboard.crebench.labelling.plan import LabelOptions, plan_labelling
 from leaderboard.crebench.labelling.results import Report, report_of, save_label_files
 from leaderboard.crebench.pairs import Choice, Dimension, Label, Pair, PairSelection, Subset, require
-from leaderboard.crebench.scorers import load_scorer
+from leaderboard.crebench.predictions import load_scorer
 from leaderboard.crebench.training import TrainingExport
 from leaderboard.crebench.votes import COLUMNS, vote_rows
 from leaderboard.errors import InputError

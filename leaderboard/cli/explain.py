@@ -12,8 +12,7 @@ from leaderboard.cli.terminal import print_json, print_lines, print_table, say
 from leaderboard.creation.explain import report
 from leaderboard.creation.explain.explanation import explain_run
 from leaderboard.creation.explain.reasons import stored_tagging, usual_tagger
-from leaderboard.creation.explain.tagging import RECORDED_TAGGER, TaggingPlan, recorded_tagging
-from leaderboard.creation.explain.tags import Tagging
+from leaderboard.creation.explain.tagging import RECORDED_TAGGER, Tagging, TaggingPlan, recorded_tagging
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions, Store

@@ -9,6 +9,7 @@ import typer
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out, usage_words
 from leaderboard.cli.terminal import note, print_json, progress_bar, say
+from leaderboard.creation.cases import InputMode
 from leaderboard.creation.generation.generated import sample_files
 from leaderboard.creation.generation.plan import (
     GenerateOptions,
@@ -17,7 +18,6 @@ from leaderboard.creation.generation.plan import (
     plan_answers,
     plan_descriptions,
 )
-from leaderboard.creation.modes import InputMode
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
 

@@ -19,7 +19,7 @@ from leaderboard.jobs.bills import save_missing_totals
 from leaderboard.options import Option
 from leaderboard.service import backups, deleting, restoring
 from leaderboard.service import spending as accounts
-from leaderboard.service.finding import NotFound, find_folders, including_copies
+from leaderboard.service.deleting import NotFound, find_folders, including_copies
 from leaderboard.service.home import open_store
 from leaderboard.service.identity import host_secret
 from leaderboard.service.policy import Policy

@@ -9,7 +9,7 @@ from leaderboard.creation.explain.points import task_points, weakest
 from leaderboard.creation.metrics import METRIC_NAMES, VERDICT_NAMES, Metric, Score
 from leaderboard.creation.runs.records import Source
 from leaderboard.creation.runs.run import Run
-from leaderboard.tables.text_table import figure_cell
+from leaderboard.tables.writing import figure_cell
 
 _WEAKEST_TASKS = 3
 

@@ -19,8 +19,7 @@ from leaderboard.creation.roster.members import read_roster
 from leaderboard.creation.roster.offers import router_offers
 from leaderboard.creation.roster.plan import RosterPlan, plan_roster
 from leaderboard.creation.roster.stored import Roster
-from leaderboard.creation.runs.judging import choose_judging
-from leaderboard.creation.runs.options import JudgeOptions
+from leaderboard.creation.runs.options import JudgeOptions, choose_judging
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
@@ -29,7 +28,7 @@ from leaderboard.llm import router
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
 from leaderboard.service.listings import publish_generated
-from leaderboard.tables.text_table import figure_cell
+from leaderboard.tables.writing import figure_cell
 
 
 def roster(

@@ -15,11 +15,11 @@ from leaderboard.cli.terminal import print_json, print_table, say
 from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.training.preferences import write_preferences
-from leaderboard.jobs.folders import JobFolder
+from leaderboard.jobs.store import JobFolder
 from leaderboard.options import Option
 from leaderboard.service.home import open_store
 from leaderboard.service.listings import visibilities
-from leaderboard.tables.text_table import figure_cell
+from leaderboard.tables.writing import figure_cell
 from leaderboard.text import counted
 
 

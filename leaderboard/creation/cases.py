@@ -1,13 +1,14 @@
-"""A case, and the tasks and categories that cases belong to."""
+"""A case, its task and category, and what a model is shown of it."""
 
 import csv
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 from typing import Any, Self
 
 from leaderboard.settings import DATA
+from leaderboard.text import listed
 
 OFFICIAL_CASES = 765
 CASES_PER_TASK = 15
@@ -89,3 +90,35 @@ def same_text(one: str, other: str) -> bool:
 
 def task_name(task: str) -> str:
     return task.replace("_", " ").capitalize()
+
+
+class InputMode(StrEnum):
+    VISION = "vision"
+    GENERIC = "generic"
+    SPECIFIC = "specific"
+    BLIND = "blind"
+
+
+MODE_NAMES = {
+    InputMode.VISION: "images",
+    InputMode.GENERIC: "generic descriptions",
+    InputMode.SPECIFIC: "question-specific descriptions",
+    InputMode.BLIND: "no visual input",
+}
+
+
+def name_ending(mode: InputMode) -> str:
+    """What follows a model's name where there is no room for more, since its text-only runs share that name."""
+    return "" if mode is InputMode.VISION else f" ({mode})"
+
+
+def input_words(mode: InputMode, describer: str) -> str:
+    return MODE_NAMES[mode] + (f" by {describer}" if describer else "")
+
+
+def cases_named(indexes: Collection[int], *, limit: int = 8) -> str:
+    return f"{'case' if len(indexes) == 1 else 'cases'} {listed(sorted(indexes), limit=limit)}"
+
+
+def cases_are(indexes: Collection[int], *, limit: int = 8) -> str:
+    return f"{cases_named(indexes, limit=limit)} {'is' if len(indexes) == 1 else 'are'}"

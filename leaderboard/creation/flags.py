@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from leaderboard.creation.cases import Case
-from leaderboard.creation.wording import cases_named
+from leaderboard.creation.cases import Case, cases_named
 
 _COPIED_SHARE = 0.8
 _SHINGLE = 4

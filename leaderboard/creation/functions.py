@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from leaderboard import settings
-from leaderboard.creation.cases import Case
+from leaderboard.creation.cases import Case, cases_named
 from leaderboard.creation.table import images
-from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
 from leaderboard.files import digest, write_atomic
-from leaderboard.tables.completions import completion_text
+from leaderboard.tables.values import completion_text
 
 if TYPE_CHECKING:
     from PIL.Image import Image

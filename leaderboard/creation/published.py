@@ -1,14 +1,17 @@
 """The paper's figures (Fang et al., ICCV 2025, arXiv 2503.14478), exactly as published. The intervals are ours."""
 
 import csv
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 
 from leaderboard.creation.cases import OVERALL, Category, official_cases
 from leaderboard.creation.metrics import Counts, Metric, Score, from_mean_alone, reward_from_spread, score_from_counts
+from leaderboard.errors import InputError
 from leaderboard.settings import DATA
 from leaderboard.stats.intervals import Estimate
+from leaderboard.text import name_key, quoted
 
 PAPER_JUDGE = "gpt-4o-2024-08-06"
 BASELINE = "GPT-4o-1120"
@@ -76,3 +79,15 @@ def widest_spread() -> float:
 
 def _counts(row: dict[str, str]) -> Counts | None:
     return Counts(*(int(row[field.name]) for field in fields(Counts))) if row["tie"] else None
+
+
+def checked_repeats(text: str) -> str:
+    """The published model's name as the paper spells it, or "" for none. Case, spaces and dashes do not matter."""
+    if not text.strip():
+        return ""
+    names = {name_key(model.name): model.name for model in published_models()}
+    if name := names.get(name_key(text)):
+        return name
+    near = [names[one] for one in difflib.get_close_matches(name_key(text[:200]), names)]
+    choices = " or ".join(near) if near else f"one of {', '.join(names.values())}"
+    raise InputError(f"The paper has no model {quoted(text)} to repeat. Give {choices}, or leave it out.")

@@ -1,16 +1,16 @@
-"""Works out the steps of a deploy. Every check comes before the first change, so a dry run makes them all."""
+"""Works out the files and steps of a deploy. Every check comes before the first change, so a dry run makes them all."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Volume, get_token
 
 from leaderboard import downloads, llm, settings
-from leaderboard.deploy import contents
 from leaderboard.deploy.hub import (
     ADDRESS,
     ADMINS,
@@ -26,10 +26,62 @@ from leaderboard.deploy.hub import (
 )
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.llm import router
-from leaderboard.service.policy import Policy
+from leaderboard.service.policy import LOGIN_SCOPE, Policy
 
+_PACKAGE = Path(__file__).parent.parent
+# A wheel carries the repository's top-level files here.
+_CARRIED = Path(__file__).parent / "space-root"
+_CODE = {".py", ".typed", ".html", ".css", ".js", ".svg", ".bib"}
+_DATA = {".csv", ".jsonl", ".md", ".png", ".toml"}
+_CARD = """\
+---
+title: Creativity Leaderboard
+emoji: 🎨
+colorFrom: blue
+colorTo: yellow
+{running}
+license: mit
+short_description: Creation-MMBench scores with intervals, and CREBench
+---
+
+# Creativity Leaderboard
+
+Reward, win rate and visual factuality of multimodal models on Creation-MMBench (Fang et al., 2025).
+`leaderboard deploy` writes this Space's files, and replaces them at each update.
+"""
+
+Files = dict[str, bytes]
 _MOUNT = "/data"
 _PART = r"(?!.*(--|\.\.))\w([\w.-]{0,94}\w)?"
+
+
+def app_files() -> Files:
+    """The package and what starts it. Runs, keys and other files that happen to lie near them are left out."""
+    root = _CARRIED if _CARRIED.is_dir() else _PACKAGE.parent
+    files = {name: (root / name).read_bytes() for name in ("app.py", "requirements.txt", "LICENSE")}
+    for path in sorted(_PACKAGE.rglob("*")):
+        inside = path.relative_to(_PACKAGE)
+        wanted = path.suffix in (_DATA if inside.parts[0] == "data" else _CODE)
+        hidden = any(part.startswith(".") for part in inside.parts)
+        if wanted and not hidden and path.is_file() and not path.is_relative_to(_CARRIED):
+            files[f"leaderboard/{inside.as_posix()}"] = path.read_bytes()
+    # A Space installs the Gradio that its card names, so the two must agree.
+    (gradio,) = re.findall(r"^gradio(?:\[.*\])?==(\S+)", files["requirements.txt"].decode(), re.MULTILINE)
+    running = f'sdk: gradio\nsdk_version: {gradio}\npython_version: "3.11"\napp_file: app.py\nhf_oauth: true'
+    running += f"\nhf_oauth_scopes:\n  - {LOGIN_SCOPE}"
+    return files | {"README.md": _CARD.format(running=running).encode()}
+
+
+def static_files(boards: Sequence[str] = ()) -> tuple[Files, list[str]]:
+    """The static export, and the lines that say what it holds."""
+    from leaderboard.web.export import export_site
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        published = export_site(folder, boards).lines()
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return files | {"README.md": _CARD.format(running="sdk: static\napp_file: index.html").encode()}, published
 
 
 @dataclass(frozen=True)
@@ -95,7 +147,7 @@ def plan(options: DeployOptions, *, dry_run: bool = False) -> Deployment:
         steps += _storage(hub, options, space, variables[HOME], signed_in)
         steps += _settings(hub, options, space, variables)
         notes += _notes(options, space, variables)
-    files, published = contents.static_files(options.boards) if options.static else (contents.app_files(), [])
+    files, published = static_files(options.boards) if options.static else (app_files(), [])
     steps.append(_upload(hub, name, space, files))
     address = f"{hub.endpoint}/spaces/{name}"
     return Deployment(address, list(files), published, steps, notes, options.static and space.ours is None)
@@ -215,7 +267,7 @@ def _notes(options: DeployOptions, space: Space, variables: Mapping[str, str]) -
         yield "The Space’s stored key will go to the new address. Pass --upload-key or --remove-key to change that."
 
 
-def _upload(hub: HfApi, name: str, space: Space, files: contents.Files) -> Step:
+def _upload(hub: HfApi, name: str, space: Space, files: Files) -> Step:
     """One commit, so that the Space never builds half a release."""
     stale = sorted((space.ours or frozenset()) & space.files - files.keys())
 

@@ -6,14 +6,12 @@ A kind of job subclasses `Job`, which is how it is stored, and `Plan`, which say
 from leaderboard.jobs.job import READABLE_TO_RANK, BasicInfo, BasicSummary, Job, JobKind
 from leaderboard.jobs.listing import UNNAMED, Listing, Owner, Weights
 from leaderboard.jobs.loop import CallLoop
-from leaderboard.jobs.money import dollars, parse_price
-from leaderboard.jobs.options import EFFORTS, CallOptions
+from leaderboard.jobs.options import EFFORTS, CallOptions, dollars, parse_price
 from leaderboard.jobs.plan import INTERRUPTED, Plan, run_all, together
 from leaderboard.jobs.progress import Controls, Progress
 from leaderboard.jobs.quotes import Quote, quote
-from leaderboard.jobs.records import Record, Replies, Usage, usage
+from leaderboard.jobs.replies import Record, Replies, Terms, Usage, usage
 from leaderboard.jobs.store import Store
-from leaderboard.jobs.terms import Terms
 from leaderboard.jobs.work import Work
 
 __all__ = [

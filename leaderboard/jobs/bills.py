@@ -11,10 +11,9 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.files import digest
 from leaderboard.jobs import codec
 from leaderboard.jobs.copies import lineage
-from leaderboard.jobs.folders import JobFolder
 from leaderboard.jobs.log import ReplyLog
-from leaderboard.jobs.records import Record, Replies, every_record
-from leaderboard.jobs.store import Store
+from leaderboard.jobs.replies import Record, Replies, every_record
+from leaderboard.jobs.store import JobFolder, Store
 from leaderboard.stats import grouped
 
 DELETED = "spending/deleted"

@@ -6,9 +6,7 @@ from functools import cached_property
 
 from leaderboard import llm
 from leaderboard.jobs.job import AnyJob
-from leaderboard.jobs.records import Replies, usage
-from leaderboard.jobs.served import without_strangers
-from leaderboard.jobs.terms import Terms
+from leaderboard.jobs.replies import Replies, Terms, usage, without_strangers
 from leaderboard.jobs.work import Work
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 from leaderboard.jobs import codec
 from leaderboard.jobs.listing import Listing
 from leaderboard.jobs.log import ReplyLog
-from leaderboard.jobs.records import Usage
+from leaderboard.jobs.replies import Usage
 from leaderboard.llm import judge_name
 
 ID = re.compile(r"[0-9a-f]{20}")

@@ -7,13 +7,27 @@ from typing import Annotated
 
 from leaderboard import llm, settings
 from leaderboard.errors import InputError, Remedy
-from leaderboard.jobs.money import parse_price
 from leaderboard.jobs.payer import MODEL_ADDRESS, Payer, find_payer
 from leaderboard.options import Option
+from leaderboard.tables import number
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 MOST_OUTPUT_TOKENS = 1_000_000
 MOST_CONCURRENCY = 1024
+
+
+def parse_price(text: str) -> llm.Price:
+    amounts = [number(part) for part in re.split("[,/]", text)]
+    known = [amount for amount in amounts if amount is not None and amount >= 0]
+    if len(amounts) != 2 or len(known) != 2:
+        raise InputError("A price is two numbers: dollars for a million input and output tokens, as in 2.50/10.")
+    return llm.Price(known[0], known[1])
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "an unknown amount"
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,14 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from leaderboard.errors import InputError
 from leaderboard.jobs import codec
-from leaderboard.jobs.allowance import Allowance
 from leaderboard.jobs.bills import save_totals
 from leaderboard.jobs.job import AnyJob, InfoT
 from leaderboard.jobs.loop import CallLoop, call_loop
 from leaderboard.jobs.options import CallOptions
 from leaderboard.jobs.payer import Payer
 from leaderboard.jobs.progress import Controls
-from leaderboard.jobs.quotes import Quote, quote
-from leaderboard.jobs.records import Replies
+from leaderboard.jobs.quotes import Allowance, Quote, quote
+from leaderboard.jobs.replies import Replies
 from leaderboard.jobs.store import Store
 from leaderboard.jobs.work import Work
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from leaderboard import llm
-from leaderboard.jobs.money import dollars
+from leaderboard.jobs.options import dollars
 
 # Calls before their cost says anything about the rest.
 _FEWEST = 10

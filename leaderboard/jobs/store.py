@@ -1,12 +1,15 @@
-"""The jobs of one home folder."""
+"""The jobs of one home, each in a folder of its own."""
 
 import contextlib
+import json
 import os
 import re
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,11 +18,11 @@ from filelock import FileLock, Timeout
 from leaderboard import settings
 from leaderboard.errors import InputError, LeaderboardError, Remedy
 from leaderboard.jobs import codec
-from leaderboard.jobs.folders import JobFolder
-from leaderboard.jobs.job import ID, AnyJob
+from leaderboard.jobs.job import ID, AnyJob, JobKind
 from leaderboard.jobs.listing import Listing
 from leaderboard.jobs.locks import Locks
-from leaderboard.jobs.log import INCOMING, MERGED, TERMS
+from leaderboard.jobs.log import INCOMING, MERGED, TERMS, ReplyLog, log_holding
+from leaderboard.jobs.replies import every_record
 
 # On a bucket every look at a file is a request, and no other process writes there.
 SPACE_RESCAN_SECONDS = 30
@@ -28,6 +31,79 @@ LISTINGS = "listings"
 _NESTED_ID = re.compile(rf"{ID.pattern}-[0-9a-f]{{12}}")
 
 J = TypeVar("J", bound=AnyJob)
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a marker says. A damaged one says nothing, which leaves the job to the operator."""
+
+    name: str = ""
+    owner: str = ""
+    created: datetime | None = None
+    judge: str = ""
+
+
+@dataclass(frozen=True)
+class JobFolder:
+    home: Path
+    job_type: type[AnyJob]
+    id: str
+
+    @property
+    def kind(self) -> JobKind:
+        return self.job_type.kind
+
+    @cached_property
+    def relative(self) -> str:
+        return self.kind.folder.replace("*", "{}").format(*self.id.split("-"))
+
+    @cached_property
+    def path(self) -> Path:
+        return self.home / self.relative
+
+    @property
+    def lock_name(self) -> str:
+        return self.kind.lock.format(self.id)
+
+    @property
+    def log(self) -> ReplyLog:
+        return ReplyLog(self.path)
+
+    @property
+    def whole(self) -> bool:
+        """False while it is being made."""
+        return (self.path / self.kind.marker).exists()
+
+    @property
+    def words(self) -> str:
+        name = f" “{self.label.name}”" if self.label.name else ""
+        return f"{self.kind.word} {self.id}{name}"
+
+    @cached_property
+    def label(self) -> Label:
+        try:
+            if not self.kind.marker:
+                terms = self.log.terms()
+                name = terms.model or next((one.reply.model for one in every_record(self.log.stored())), "")
+                return Label(name, terms.owner, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
+            said = json.loads((self.path / self.kind.marker).read_bytes())
+            name = said.get("listing", said).get("name", "")
+            judge = said.get("protocol", {}).get("judge", "")
+            return Label(str(name), str(said["owner"]), datetime.fromisoformat(said["created"]), str(judge))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, LeaderboardError):
+            return Label()
+
+    def files(self) -> list[Path]:
+        return plain_files(self.path)
+
+    def logs(self) -> list[ReplyLog]:
+        """Its own, and those of the jobs inside it."""
+        return list(dict.fromkeys(filter(None, map(log_holding, self.files()))))
+
+
+def plain_files(folder: Path) -> list[Path]:
+    """Without drafts, whose names start with a dot, and without links."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and not path.is_symlink())
 
 
 @dataclass(frozen=True)

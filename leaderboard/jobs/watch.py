@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard import llm
-from leaderboard.jobs.allowance import Spending
-from leaderboard.jobs.records import Record, Replies, every_record
-from leaderboard.jobs.served import same_model, served_names, strangers
+from leaderboard.jobs.log import ReplyWriter
+from leaderboard.jobs.quotes import Spending
+from leaderboard.jobs.replies import Record, Replies, every_record, same_model, served_names, strangers
 from leaderboard.jobs.work import Work
-from leaderboard.jobs.writer import ReplyWriter
 from leaderboard.text import listed
 
 _FEWEST = 16  # Failures that a second try did not mend, before the calls can be stopped.

@@ -11,8 +11,8 @@ from typing import IO, Unpack
 from leaderboard.errors import LeaderboardError
 from leaderboard.llm import pacing, wire
 from leaderboard.llm.batch_api import Batch, BatchAPI, completed
-from leaderboard.llm.budget import cap_reached, worst_case_in_batch
 from leaderboard.llm.calls import Reply, Request
+from leaderboard.llm.costs import cap_reached, worst_case_in_batch
 from leaderboard.llm.delivery import CANCELLED, STRIKES, Delivery, OnReply, Options, Outcome
 from leaderboard.llm.faults import FINISHES, Fault, FaultError, FaultKind, diagnose
 from leaderboard.llm.journal import Journal, SubmittedBatch

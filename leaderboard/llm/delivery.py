@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, TypedDict
 
 from leaderboard.errors import InputError
 from leaderboard.llm import wire
-from leaderboard.llm.budget import Budget
 from leaderboard.llm.calls import Finish, Oversight, Reply, Request
+from leaderboard.llm.costs import Budget
 from leaderboard.llm.faults import FINISHES, Fault, FaultKind, diagnose, with_less_room, with_smaller_images
 from leaderboard.llm.prices import Price
 from leaderboard.llm.server import Server

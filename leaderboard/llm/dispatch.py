@@ -12,8 +12,8 @@ from typing import Unpack
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.llm import wire
-from leaderboard.llm.budget import cap_reached, worst_case
 from leaderboard.llm.calls import Reply, Request
+from leaderboard.llm.costs import cap_reached, worst_case
 from leaderboard.llm.delivery import CANCELLED, STRIKES, TICK, Delivery, OnReply, Options, Outcome
 from leaderboard.llm.faults import FINISHES, PASSING, Fault, FaultKind
 from leaderboard.llm.pacing import MAX_CONCURRENCY, OPENING, Pacer, backoff, duration

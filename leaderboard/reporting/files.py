@@ -11,9 +11,9 @@ from markupsafe import Markup
 from leaderboard.boards.board import Board
 from leaderboard.boards.query import Query
 from leaderboard.boards.report import Report
-from leaderboard.charts.compare import by_model
+from leaderboard.charts.board import by_step
 from leaderboard.charts.files import for_print, save_figure
-from leaderboard.charts.steps import by_step
+from leaderboard.charts.runs import by_model
 from leaderboard.charts.style import Spec
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError, LeaderboardError

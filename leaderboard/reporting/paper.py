@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leaderboard.boards.latex import NEEDS, escape, with_notes
 from leaderboard.boards.report import Report
-from leaderboard.creation.modes import InputMode, input_words
+from leaderboard.creation.cases import InputMode, input_words
 from leaderboard.creation.table import TableKind
 from leaderboard.settings import VERSION
-from leaderboard.tables.text_table import TextCell, TextTable
+from leaderboard.tables.writing import TextCell, TextTable
 from leaderboard.text import counted, listed
 
 _SHORT = 24

@@ -16,16 +16,17 @@ from pathlib import Path
 from typing import IO
 
 from leaderboard.boards import states
-from leaderboard.creation.runs import ratings
+from leaderboard.creation.runs.run import sheets_of
 from leaderboard.errors import InputError
 from leaderboard.files import drafting
 from leaderboard.jobs import Store, codec
 from leaderboard.jobs.codec import FORMAT
-from leaderboard.jobs.folders import JobFolder, plain_files
 from leaderboard.jobs.job import ID
 from leaderboard.jobs.log import INCOMING, log_holding
-from leaderboard.service import days, deleted, deleting
+from leaderboard.jobs.store import JobFolder, plain_files
+from leaderboard.service import deleted, deleting
 from leaderboard.service.identity import SECRET, stored_secret
+from leaderboard.service.ledger import DAYS
 from leaderboard.text import quoted
 
 SECRET_WORDS = (
@@ -34,7 +35,7 @@ SECRET_WORDS = (
 )
 CHOSEN_WORDS = "It holds no secret, API key or token. It does hold the answers, the owners’ names and the runs’ ids."
 # The folders of a whole backup that belong to no run.
-RECORDS = (states.FOLDER, deleted.FOLDER, days.FOLDER)
+RECORDS = (states.FOLDER, deleted.FOLDER, DAYS)
 MANIFEST = "backup.json"
 REPORT = "report.json"  # Only in a report's bundle.
 _PATH = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99}){0,7}", re.ASCII)
@@ -142,7 +143,7 @@ def _read(home: Path, paths: Sequence[Path]) -> dict[str, bytes]:
 
 def _shared_ratings(store: Store, folder: JobFolder, chosen: Sequence[JobFolder]) -> dict[str, bytes]:
     """A run's ratings may lie with another run of the same answers."""
-    sheets = ratings.sheets_of(deleting.twins_outside(store, folder, chosen))
+    sheets = sheets_of(deleting.twins_outside(store, folder, chosen))
     return {f"{folder.relative}/{sheet.name}": sheet.read_bytes() for sheet in sheets}
 
 

@@ -22,7 +22,7 @@ from leaderboard.creation.runs.records import Entry, RunInfo
 from leaderboard.creation.runs.run import Run, without_errors
 from leaderboard.errors import InputError
 from leaderboard.jobs import Owner, Record, Store, codec
-from leaderboard.jobs.records import every_record
+from leaderboard.jobs.replies import every_record
 from leaderboard.service.backups import MANIFEST, REPORT, Backup, Manifest, opened
 from leaderboard.stats import grouped
 from leaderboard.stats.length import Verdicts

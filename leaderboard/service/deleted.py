@@ -1,4 +1,4 @@
-"""What outlives a deletion: a small record, so that deleting gives back no place in the quota and undoes no hiding."""
+"""What a visitor cannot undo by deleting a job or making it again: their quota for the day, and an admin's hiding."""
 
 import contextlib
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import Store, codec
 from leaderboard.jobs.copies import made_by_move
 from leaderboard.jobs.job import AnyJob
+from leaderboard.jobs.store import LISTINGS
 
 FOLDER = "deleted"
 
@@ -53,3 +54,16 @@ def jobs_made(store: Store, owner: str, since: datetime) -> int:
         if gone.counts and gone.owner == owner and gone.created and gone.created > since:
             made.add((gone.id, gone.created))
     return len(made)
+
+
+def follow_hiding(store: Store, job: AnyJob) -> None:
+    """Hide a visitor's job if an admin has hidden another of the same content, even one that is deleted since."""
+    owner = job.info.owner
+    if not (owner and job.kind.listed):
+        return
+    with store.lock(LISTINGS):
+        hidden = {one.content for one in store.all(type(job)) if one.info.owner == owner and one.info.listing.hidden}
+        hidden |= {gone.hidden for gone in tombstones(store).values() if gone.owner == owner and gone.hidden}
+        if hidden and job.content in hidden:
+            job = store.get(type(job), job.id)
+            store.relist(job, replace(job.info.listing, hidden=True))

@@ -1,27 +1,27 @@
-"""Deleting jobs for good. Each goes by one rename, and its files are removed afterwards."""
+"""Deleting jobs for good, whether or not they open. Each goes by one rename, and its files are removed afterwards."""
 
 import contextlib
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import Timeout
 
-from leaderboard.creation.runs import ratings
-from leaderboard.creation.runs.run import Run
-from leaderboard.errors import LeaderboardError
+from leaderboard.creation.runs.run import RATINGS_LOCK, SHEETS, Run, sharing_ratings, sheets_of
+from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Replies, Store, bills, codec
-from leaderboard.jobs.copies import made_by_move
-from leaderboard.jobs.folders import JobFolder
+from leaderboard.jobs.copies import made_by_move, with_copies
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.log import BATCHES
-from leaderboard.jobs.store import LISTINGS
+from leaderboard.jobs.store import LISTINGS, JobFolder
 from leaderboard.service import deleted
 from leaderboard.service.staged import StagedCopy
+from leaderboard.text import quoted
 
 _TRASH = ".{}.deleted"
+_SHORTEST_START = 4
 
 
 class InUse(LeaderboardError):
@@ -67,7 +67,7 @@ def delete(store: Store, chosen: Sequence[JobFolder]) -> None:
             stack.enter_context(locked(store, folder))
         # Publishing or rating at this moment would bring a folder back.
         stack.enter_context(store.lock(LISTINGS))
-        stack.enter_context(store.lock(ratings.LOCK))
+        stack.enter_context(store.lock(RATINGS_LOCK))
         stack.callback(store.changed)
         all_remains = [(folder, _remains(store, folder, doomed)) for folder in doomed]
         for folder, remains in reversed(all_remains):
@@ -156,11 +156,40 @@ def _replies_owed(store: Store, folder: JobFolder, doomed: Sequence[JobFolder]) 
 def twins_outside(store: Store, folder: JobFolder, chosen: Sequence[JobFolder]) -> list[Run]:
     """The runs of the same answers that are not among those `chosen`."""
     run, ids = opened(store, folder), {one.id for one in chosen}
-    return [twin for twin in ratings.twins(store, run.info) if twin.id not in ids] if type(run) is Run else []
+    return [twin for twin in sharing_ratings(store, run.info) if twin.id not in ids] if type(run) is Run else []
 
 
 def _hand_ratings_over(folder: JobFolder, twins: list[Run]) -> None:
-    taken = {sheet.name for sheet in ratings.sheets_of(twins)}
-    for sheet in folder.path.glob(ratings.SHEETS):
+    taken = {sheet.name for sheet in sheets_of(twins)}
+    for sheet in folder.path.glob(SHEETS):
         if twins and sheet.name not in taken:
             sheet.rename(twins[0].folder / sheet.name)
+
+
+class NotFound(InputError):
+    """Nothing has that name or id."""
+
+
+def find_folders(store: Store, wanted: str) -> list[JobFolder]:
+    """By its id, the start of its id, or its name. A name means a run before anything else, with its copies."""
+    if exact := store.find(wanted):
+        return [exact]
+    known = store.folders()
+    named = [one for one in known if wanted and one.label.name == wanted]
+    found = [one for one in named if one.job_type is Run] or named
+    if len(wanted) >= _SHORTEST_START:
+        found += [one for one in known if one.id.startswith(wanted) and one not in found]
+    if not found:
+        raise NotFound(f"There is no run {quoted(wanted)} here. Check its id; `leaderboard runs --all` lists them.")
+    if len(found) > 1 and not set(found) <= set(including_copies(store, found[:1])):
+        choices = "".join(f"\n  {one.words}  {one.label.judge}".rstrip() for one in found)
+        raise InputError(f"{quoted(wanted)} could be several. Pass one of these ids:{choices}")
+    return found
+
+
+def including_copies(store: Store, chosen: Iterable[JobFolder]) -> list[JobFolder]:
+    found: list[JobFolder] = []
+    for folder in chosen:
+        job = opened(store, folder)
+        found += map(store.folder_of, with_copies(store, job)) if type(job) is Run else [folder]
+    return list(dict.fromkeys(found))

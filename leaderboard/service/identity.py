@@ -9,7 +9,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.files import drafting
 from leaderboard.jobs import Store
 from leaderboard.jobs.job import AnyJob
-from leaderboard.service.policy import Refused
+from leaderboard.service.refusals import Refused
 
 SECRET = "host-secret"
 # The Hub limits whoami strictly, and scripts poll.

@@ -1,19 +1,65 @@
-"""The daily cap on the operator's key, which holds across jobs and restarts."""
+"""The daily cap on the operator's key, which holds across jobs and restarts. It goes by spending/DAY.json."""
 
 import contextlib
+import json
+import math
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from filelock import Timeout
 
 from leaderboard import llm, settings
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.jobs import Store
-from leaderboard.service.days import SponsoredDay, read_day, write_day
+from leaderboard.jobs import Store, codec
+from leaderboard.jobs.codec import FORMAT
 from leaderboard.service.policy import Policy
 
+DAYS = "spending"
 _STEP = 0.25
+
+
+@dataclass(frozen=True)
+class SponsoredDay:
+    """`usd` includes what is set aside for calls in flight. `cap` is the one that applied, where it is recorded."""
+
+    usd: float = 0.0
+    cap: float | None = None
+    format: int = FORMAT
+
+
+def recorded_days(home: Path) -> list[str]:
+    return sorted(path.stem for path in (home / DAYS).glob("*.json"))
+
+
+def read_day(home: Path, day: str) -> SponsoredDay:
+    try:
+        return decode_day(_path(home, day).read_bytes(), day)
+    except FileNotFoundError:
+        return SponsoredDay()
+
+
+def decode_day(content: bytes, day: str) -> SponsoredDay:
+    problem = "is damaged"
+    try:
+        fields = json.loads(content)
+        if fields["format"] > FORMAT:
+            problem = f"is in format {fields['format']}, and this release reads up to format {FORMAT}"
+        elif 0 <= fields["usd"] < math.inf:
+            return codec.decode(SponsoredDay, content)
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise LeaderboardError(f"The record of spending for {day} {problem}.")
+
+
+def write_day(home: Path, day: str, record: SponsoredDay) -> None:
+    codec.write(_path(home, day), record)
+
+
+def _path(home: Path, day: str) -> Path:
+    return home / DAYS / f"{day}.json"
 
 
 class DailyCap:

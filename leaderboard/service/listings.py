@@ -1,29 +1,77 @@
-"""Naming, publishing, withdrawing and moderating, for every kind of job that has a row on a board."""
+"""Naming, publishing, withdrawing and moderating, and saying beforehand what a step would take off a board."""
 
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
-from leaderboard.boards.board import Board
+from leaderboard.boards.board import Board, boards
 from leaderboard.creation.protocol import SAMPLE_BOARD
-from leaderboard.creation.repeats import checked_repeats
+from leaderboard.creation.published import checked_repeats
+from leaderboard.creation.runs.records import RunInfo, Summary
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.sample import SAMPLE_MODELS, score_sample
 from leaderboard.errors import InputError
-from leaderboard.jobs import Store, Weights
+from leaderboard.jobs import Store, Usage, Weights
 from leaderboard.jobs.copies import with_copies, with_same_content
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.store import LISTINGS, J
 from leaderboard.names import looks
-from leaderboard.service import replacing
-from leaderboard.service.consent import Shown, confirm
-from leaderboard.service.deleted import stop_hiding
-from leaderboard.service.hiding import follow_hiding
-from leaderboard.service.policy import Refused
+from leaderboard.service.deleted import follow_hiding, stop_hiding
+from leaderboard.service.refusals import Refused, Shown, confirm
 from leaderboard.service.service import Service
+
+_JUDGED_WELL = Summary({}, calls=1, pending=0, unreadable=0, unanswered=0, tokens=None, usage=Usage())
+
+
+def on_storing(service: Service, info: RunInfo) -> str:
+    """For a run that is about to be judged or imported."""
+    stored = next((run for run in service.store.all(Run) if run.id == info.id), None)
+    if stored is None:
+        return on_listing(service, Run(service.store.folder(Run, info.id).path, info, _JUDGED_WELL))
+    if stored.info.listing.public:
+        kept = f"These answers are published as “{stored.info.name}”, and keep that name. Rename them under Manage."
+        return kept if stored.info.name != info.name else ""
+    summary = stored.summary if stored.summary.complete else _JUDGED_WELL
+    rows = on_listing(service, Run(stored.folder, replace(info, created=stored.info.created), summary))
+    if stored.info.name == info.name:
+        return rows
+    return f"These answers are stored as “{stored.info.name}”. That run will be renamed “{info.name}”. {rows}".strip()
+
+
+def on_listing(service: Service, run: AnyJob) -> str:
+    """For a run as it would be, on a board that has one row for each name."""
+    if not isinstance(run, Run):
+        return ""
+    others = [other for other in service.store.all(Run) if other.id != run.id]
+    mine = (run.info.slot, run.info.name)
+    rival = next((other for other in _with_a_row(service, others) if (other.info.slot, other.info.name) == mine), None)
+    if rival is None or not _with_a_row(service, [run]):
+        return ""
+    if _with_a_row(service, [rival, run]) != [rival]:
+        return leaving(rival, run)
+    return (
+        f"The board has one row for a name, and {_run_words(rival)} keeps it. This run will be off the board, under "
+        "My runs. Choose another name to show both."
+    )
+
+
+def leaving(old: AnyJob, new: AnyJob) -> str:
+    loss = f" This run is {new.unranked}, so the name loses its rank." if new.unranked and not old.unranked else ""
+    return (
+        f"This will replace {_run_words(old)} on the board.{loss} That run stays under My runs. "
+        "Choose another name to show both."
+    )
+
+
+def _with_a_row(service: Service, runs: list[Run]) -> list[Run]:
+    return [run for board in boards(runs, public=service.policy.public).values() for run in board.runs]
+
+
+def _run_words(run: AnyJob) -> str:
+    return f"“{run.info.name}” ({run.unranked or 'ranked'}, made on {run.info.created:%Y-%m-%d at %H:%M} UTC)"
 
 
 @dataclass(frozen=True)
@@ -50,12 +98,12 @@ def publish(
         job = _described(stored, details)
         if not service.policy.public:
             if job.info.listing.name != stored.info.listing.name:
-                confirm(replacing.on_listing(service, job), shown)
+                confirm(on_listing(service, job), shown)
             _write(store, job)
             return
         _check_publishable(service, job)
         replaced = _replaced(store, job)
-        question = " ".join(replacing.leaving(old, job) for old in replaced)
+        question = " ".join(leaving(old, job) for old in replaced)
         if shown is None and not replace and job.unranked and not all(old.unranked for old in replaced):
             raise Refused(f"{question} Or pass replace=True.")
         confirm(question, shown)
@@ -126,7 +174,7 @@ def moderate(service: Service, user: str | None, job_id: str, decision: str, sho
         covered = [job, *with_same_content(store, job)] if job.info.owner else with_copies(store, job)
         changed = [decisions[decision](one) for one in covered]
         if decision == "show":
-            confirm(" ".join(filter(None, (replacing.on_listing(service, one) for one in changed))), shown)
+            confirm(" ".join(filter(None, (on_listing(service, one) for one in changed))), shown)
             stop_hiding(store, job)
         _write(store, *changed)
 

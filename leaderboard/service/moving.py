@@ -17,9 +17,8 @@ from leaderboard.creation.runs.rejudge import plan_rejudge
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Controls, Quote, Store, codec, run_all, together
-from leaderboard.jobs.allowance import Allowance
 from leaderboard.jobs.copies import with_copies
-from leaderboard.jobs.quotes import joint_quote
+from leaderboard.jobs.quotes import Allowance, joint_quote
 from leaderboard.service.deleting import delete
 from leaderboard.service.identity import secret_for
 from leaderboard.service.landing import commit_move

@@ -12,12 +12,11 @@ from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import load_table
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import CallOptions, Controls
-from leaderboard.jobs.folders import JobFolder
+from leaderboard.jobs.store import JobFolder
 from leaderboard.service import deleting, moving
-from leaderboard.service.consent import Shown, confirm
-from leaderboard.service.finding import including_copies
+from leaderboard.service.deleting import including_copies
 from leaderboard.service.moving import Move
-from leaderboard.service.policy import Refused
+from leaderboard.service.refusals import Refused, Shown, confirm
 from leaderboard.service.service import Service
 from leaderboard.service.staged import StagedCopy
 

@@ -11,19 +11,16 @@ from typing import ClassVar, Self
 from leaderboard import llm, settings
 from leaderboard.creation.prompts import AUTO, BUILTIN, OFFICIAL
 from leaderboard.creation.protocol import RECORDED_JUDGE
-from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions, parse_price
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.payer import Payer, server_at, takes_judge_key, usual_server
 from leaderboard.llm import router
+from leaderboard.service.refusals import Refused
 from leaderboard.tables import number
 
 # With this, a Space may call the Hub's router at its visitors' cost.
 LOGIN_SCOPE = "inference-api"
-
-
-class Refused(LeaderboardError):
-    """The rules do not allow it."""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from leaderboard import llm
 from leaderboard.jobs import Controls, Progress
-from leaderboard.service.faults import explained
-from leaderboard.service.policy import Policy, Refused
+from leaderboard.service.policy import Policy
+from leaderboard.service.refusals import Refused, explained
 from leaderboard.steps import listening
 
 

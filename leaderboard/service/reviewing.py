@@ -6,9 +6,8 @@ from pathlib import Path
 from leaderboard.boards.board import control_for, stored_boards
 from leaderboard.boards.finding import RunName, find_run
 from leaderboard.boards.report import Report, make_report
-from leaderboard.creation.audit.ratings import read_ratings
+from leaderboard.creation.audit.ratings import Sheets, read_ratings, stored_ratings
 from leaderboard.creation.audit.report import Audit, audit_run
-from leaderboard.creation.audit.sheets import Sheets, stored_ratings
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.jobs import Store

@@ -18,14 +18,13 @@ from leaderboard.jobs.cache import ReplyCache
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.plan import AnyPlan, P
 from leaderboard.jobs.store import J
-from leaderboard.service.consent import Shown, confirm
-from leaderboard.service.deleted import jobs_made
-from leaderboard.service.hiding import follow_hiding
+from leaderboard.service.deleted import follow_hiding, jobs_made
 from leaderboard.service.home import PLANS, open_store
 from leaderboard.service.identity import Sessions, Tokens, host_secret
 from leaderboard.service.ledger import AllOf, DailyCap, Share
-from leaderboard.service.policy import Policy, Refused
+from leaderboard.service.policy import Policy
 from leaderboard.service.queue import Queue, QueuedJob
+from leaderboard.service.refusals import Refused, Shown, confirm
 from leaderboard.service.started import Started
 from leaderboard.service.uploads import Uploads
 

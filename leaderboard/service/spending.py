@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import Store, dollars
 from leaderboard.jobs.bills import Account, Total, all_totals
-from leaderboard.service.days import SponsoredDay, read_day, recorded_days
+from leaderboard.service.ledger import SponsoredDay, read_day, recorded_days
 from leaderboard.stats import grouped
 
 OPERATOR = "Whoever runs this server"

@@ -6,7 +6,7 @@ from leaderboard import llm
 from leaderboard.jobs import CallOptions, Terms, usage
 from leaderboard.jobs.log import ReplyLog
 from leaderboard.jobs.payer import JUDGE_KEY, Payer, usual_server
-from leaderboard.jobs.records import every_record
+from leaderboard.jobs.replies import every_record
 from leaderboard.service.policy import Policy
 
 

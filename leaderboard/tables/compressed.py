@@ -1,15 +1,32 @@
-"""Reads the compressed formats: workbooks, Parquet files and Inspect's logs. For an upload, `unpacking` caps this."""
+"""Unpacks workbooks, Parquet files and Inspect's logs. An upload gets a process of its own, with a cap on its memory.
 
+Their parsers allocate what a file claims to need. No estimate agrees with a parser on every file, so the limit is put
+on the process. Only JSON of a bounded size comes back.
+"""
+
+import contextlib
 import io
 import json
+import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from leaderboard.errors import InputError
-from leaderboard.tables.limits import MAX_CELLS, MAX_UNPACKED_BYTES, MEGABYTE, check_extent
+from leaderboard.errors import InputError, LeaderboardError
+from leaderboard.tables import compressed
+from leaderboard.tables.model import (
+    MAX_CELLS,
+    MAX_UNPACKED_BYTES,
+    MAX_UNPACKING_BYTES,
+    MAX_UNPACKING_SECONDS,
+    MAX_UPLOAD_BYTES,
+    MEGABYTE,
+    Grid,
+    check_extent,
+)
 from leaderboard.tables.values import cell_text
 
 PARQUET = b"PAR1"
@@ -19,6 +36,10 @@ _INSPECT_SAMPLE = r"samples/[^\0]{1,200}_epoch_\d+\.json"
 _INSPECT_FIELDS = ("id", "epoch", "input", "target", "output", "error")
 # Calamine gives a formula's result, and does not say that it is one.
 _FORMULA_CELL = re.compile(rb'<(?:\w{1,9}:)?c [^<>]{0,99}?\br="([A-Z]{1,3})([0-9]{1,7})"[^<>]*+>\s*+<(?:\w{1,9}:)?f\b')
+_REFUSED = 3
+_PROGRAM = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); from {} import main; main()"
+# Threads and memory pools reserve far more than they use, which would count against the cap.
+_SMALL_POOLS = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 def holds_records(data: bytes) -> bool:
@@ -126,3 +147,63 @@ def _formulas(data: bytes) -> list[tuple[str, int]]:
 
 def _column(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+
+
+def read_workbook(data: bytes) -> list[Grid]:
+    grids = []
+    for line in _unpacked(data).splitlines():
+        sheet, hidden, formulas, rows = json.loads(line)
+        places = [f"row {row}" for row in range(1, len(rows) + 1)]
+        grids.append(Grid(rows, places, sheet=sheet, hidden=hidden, formulas=frozenset(map(tuple, formulas))))
+    return grids
+
+
+def records_as_json(data: bytes) -> str:
+    return (b"[" + _unpacked(data).rstrip().replace(b"\n", b",") + b"]").decode()
+
+
+def _unpacked(data: bytes) -> bytes:
+    command = [sys.executable, "-P", "-c", _PROGRAM.format(__name__), json.dumps(list(map(str, sys.path)))]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, env=os.environ | _SMALL_POOLS, check=False)
+    except OSError as error:
+        raise LeaderboardError(f"The file could not be unpacked ({error.strerror}). Use TSV or JSONL.") from None
+    if done.returncode == _REFUSED:
+        raise InputError(done.stderr.decode(errors="replace").splitlines()[-1])
+    if done.returncode:
+        raise InputError(
+            f"it is damaged, or unpacking it takes more than {MAX_UNPACKING_BYTES // MEGABYTE} MB of memory or "
+            f"{MAX_UNPACKING_SECONDS} seconds. Copy only the data into a new file, or use TSV or JSONL."
+        )
+    return done.stdout
+
+
+def main() -> None:
+    """The other process: a file on standard input, a line of JSON for each sheet or row on standard output."""
+    _cap_this_process()
+    size = 0
+    try:
+        for value in compressed.contents(sys.stdin.buffer.read()):
+            line = json.dumps(value, ensure_ascii=False, default=str, separators=(",", ":")).encode() + b"\n"
+            if (size := size + len(line)) > MAX_UPLOAD_BYTES:
+                limit = MAX_UPLOAD_BYTES // MEGABYTE
+                raise InputError(f"it unpacks to more than {limit} MB of text. Remove unneeded columns.")
+            sys.stdout.buffer.write(line)
+    except InputError as error:
+        sys.stderr.buffer.write(f"\n{error}".encode())
+        sys.exit(_REFUSED)
+
+
+def _cap_this_process() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    caps = {
+        resource.RLIMIT_DATA: MAX_UNPACKING_BYTES,
+        resource.RLIMIT_CPU: MAX_UNPACKING_SECONDS,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, cap in caps.items():
+        with contextlib.suppress(ValueError, OSError):  # A lower cap is already in force.
+            resource.setrlimit(kind, (cap, cap))

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leaderboard.errors import InputError
-from leaderboard.tables.headers import Wanted
-from leaderboard.tables.limits import MAX_COLUMNS, MAX_ROWS, MAX_TITLE_ROWS, MAX_UPLOAD_BYTES, check_extent
-from leaderboard.tables.model import Grid
+from leaderboard.tables.columns import Wanted
+from leaderboard.tables.model import MAX_COLUMNS, MAX_ROWS, MAX_TITLE_ROWS, MAX_UPLOAD_BYTES, Grid, check_extent
 from leaderboard.tables.values import whole_number
 from leaderboard.text import counted, listed
 

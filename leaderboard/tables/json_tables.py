@@ -1,18 +1,21 @@
-"""The shapes in which pandas and scripts write a table as JSON or JSONL. Numbers stay as they were typed."""
+"""The shapes in which pandas and scripts write a table as JSON or JSONL, or hand it over as Python objects.
+
+Numbers stay as they were typed.
+"""
 
 import json
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
+from itertools import islice
 from typing import Any
 
 from leaderboard.errors import InputError
-from leaderboard.tables.headers import Wanted, path_parts
-from leaderboard.tables.limits import MAX_CELLS, check_extent
-from leaderboard.tables.model import Grid
-from leaderboard.tables.paths import follow
-from leaderboard.tables.values import whole_number
+from leaderboard.tables.columns import Wanted, follow, path_parts
+from leaderboard.tables.model import MAX_CELLS, MAX_ROWS, Grid, check_extent
+from leaderboard.tables.values import cell_text, whole_number
 from leaderboard.text import listed, quoted
 
 _DEEPEST_TABLE = 5
@@ -182,3 +185,48 @@ def _batch(records: Sequence[dict[str, Any]], wanted: Wanted, places: Sequence[s
     grid = _grid(rows, [*wanted.pair, "finish_reason"], places)
     lost = listed(place for place, row in zip(grid.places, rows, strict=True) if row[1] is None)
     return replace(grid, notes=(f"the batch reports a failed request at {lost}, read as empty.",)) if lost else grid
+
+
+def read_object(value: object, wanted: Wanted) -> list[Grid]:
+    if _is_pandas(value, "DataFrame"):
+        return [_frame(value)]
+    if _is_pandas(value, "Series") or isinstance(value, Mapping):
+        return grids_in(_plain(value), wanted)
+    # A table may be read more than once, which would find an open file or a generator empty.
+    if isinstance(value, Iterable) and not isinstance(value, bytes | Iterator):
+        return grids_in(_plain(list(islice(value, MAX_ROWS + 1))), wanted)
+    raise InputError("this is not a table. Pass a file's path, a DataFrame, a list of rows or a mapping.")
+
+
+def _is_pandas(value: object, kind: str) -> bool:
+    """Whoever has such an object has imported pandas, so nobody else waits for it."""
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def _frame(frame: Any) -> Grid:
+    """Row labels count only when they have a name: those of a sorted and renumbered frame mean nothing."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if named:
+        frame = frame.reset_index(named)
+    rows = [[_plain(cell) for cell in row] for row in frame.itertuples(index=False, name=None)]
+    return Grid(rows, [f"position {at}" for at in range(len(rows))], header=[str(name) for name in frame.columns])
+
+
+def _plain(value: Any) -> object:
+    """The value in texts, lists, dicts and None."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
+        return None
+    if (text := cell_text(value)) is not None:
+        return text
+    if isinstance(value, Mapping) or _is_pandas(value, "Series"):
+        return unique_keys([(str(name), _plain(child)) for name, child in value.items()])
+    # Named tuples, the OpenAI client's replies, and NumPy's and PyTorch's numbers and arrays.
+    for method in ("_asdict", "model_dump", "tolist"):
+        if hasattr(value, method):
+            return _plain(getattr(value, method)())
+    if is_dataclass(value):
+        return _plain({field.name: getattr(value, field.name) for field in fields(value)})
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    # An image, say. It is refused if it stands in a wanted column, and does no harm elsewhere.
+    return {"type": type(value).__name__}

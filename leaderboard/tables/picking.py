@@ -5,12 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from leaderboard.errors import InputError
-from leaderboard.tables.completions import completion_text, conversation_text
-from leaderboard.tables.headers import Wanted, key, unique_names
-from leaderboard.tables.limits import MAX_TITLE_ROWS
-from leaderboard.tables.model import AmbiguousColumn, Column, Grid, MissingColumn, PickedTable
-from leaderboard.tables.paths import choosable_names, with_paths
-from leaderboard.tables.values import cell_text, number, whole_number
+from leaderboard.tables.columns import Wanted, choosable_names, key, unique_names, with_paths
+from leaderboard.tables.model import MAX_TITLE_ROWS, AmbiguousColumn, Column, Grid, MissingColumn, PickedTable
+from leaderboard.tables.values import cell_text, completion_text, conversation_text, number, whole_number
 from leaderboard.text import listed, quoted
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -11,15 +11,20 @@ import chardetng_py
 import webencodings
 
 from leaderboard.errors import InputError
-from leaderboard.tables.compressed import ZIP, holds_records
+from leaderboard.tables.columns import Wanted
+from leaderboard.tables.compressed import ZIP, holds_records, read_workbook, records_as_json
 from leaderboard.tables.delimited import read_delimited
-from leaderboard.tables.headers import Wanted
-from leaderboard.tables.json_tables import read_json
-from leaderboard.tables.limits import MAX_BYTES_WITH_IMAGES, MAX_UPLOAD_BYTES, MEGABYTE
-from leaderboard.tables.model import Column, Grid, PickedTable, Tabular
-from leaderboard.tables.objects import read_object
+from leaderboard.tables.json_tables import read_json, read_object
+from leaderboard.tables.model import (
+    MAX_BYTES_WITH_IMAGES,
+    MAX_UPLOAD_BYTES,
+    MEGABYTE,
+    Column,
+    Grid,
+    PickedTable,
+    Tabular,
+)
 from leaderboard.tables.picking import pick
-from leaderboard.tables.unpacking import read_workbook, records_as_json
 from leaderboard.text import quoted
 
 _OTHER_FORMATS = {

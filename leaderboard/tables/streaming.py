@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from leaderboard.errors import InputError
+from leaderboard.tables.columns import Wanted
 from leaderboard.tables.compressed import PARQUET, parquet_records
 from leaderboard.tables.delimited import delimited_records, find_layout
-from leaderboard.tables.headers import Wanted
-from leaderboard.tables.limits import MAX_UPLOAD_BYTES, MEGABYTE
-from leaderboard.tables.model import Column
+from leaderboard.tables.model import MAX_UPLOAD_BYTES, MEGABYTE, Column
 from leaderboard.tables.reader import naming, read_table
 
 Row = dict[str, Any]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from leaderboard.creation.explain.tags import TaggingJob
-from leaderboard.creation.picks.stored import Pick
+from leaderboard.creation.explain.tagging import TaggingJob
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.protocol import SAMPLE_BOARD
 from leaderboard.creation.roster.stored import Roster
 from leaderboard.crebench.labelling.stored import Labelling
@@ -12,13 +12,11 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import CallOptions
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.plan import AnyPlan
-from leaderboard.service import listings, scoring
+from leaderboard.service import listings, starting
 from leaderboard.service.service import Service
 from leaderboard.service.started import Started
 from leaderboard.web import forms
-from leaderboard.web.feature import Action, Fields
-from leaderboard.web.links import address
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Action, Fields, Visit, address
 
 
 @dataclass(frozen=True)
@@ -68,8 +66,8 @@ def _resume(service: Service, user: str | None, fields: Fields) -> str:
 
 def _rejudge(service: Service, user: str | None, fields: Fields) -> str:
     run = service.run(user, fields["job"])
-    plan = scoring.rejudge_plan(service, user, run, fields["judge"], forms.call_options(fields))
-    return address(tab="run", run=scoring.start_run(service, user, plan, forms.shown(fields), after=run))
+    plan = starting.rejudge_plan(service, user, run, fields["judge"], forms.call_options(fields))
+    return address(tab="run", run=starting.start_run(service, user, plan, forms.shown(fields), after=run))
 
 
 def _publish(service: Service, user: str | None, fields: Fields) -> str:

@@ -15,7 +15,7 @@ from leaderboard.creation.runs.records import RunInfo
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import CallOptions
-from leaderboard.jobs.folders import Label
+from leaderboard.jobs.store import Label
 from leaderboard.service import backups, deleting, operating
 from leaderboard.service.identity import host_secret, stored_secret
 from leaderboard.service.listings import visibilities
@@ -25,13 +25,12 @@ from leaderboard.service.service import Service
 from leaderboard.service.spending import spending
 from leaderboard.service.staged import StagedCopy
 from leaderboard.tables import MAX_UPLOAD_BYTES
-from leaderboard.web import forms, panels, roster
+from leaderboard.web import forms, roster
 from leaderboard.web.board import board_names
-from leaderboard.web.feature import Action, Fields
+from leaderboard.web.forms import PRIVATE, html, problem
 from leaderboard.web.guard import signed_in
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import NotHere, Visit
+from leaderboard.web.visit import Action, Fields, NotHere, Visit, address
 
 _TITLE = "Operator’s tools"
 _WHOSE = {"Made on this server": None, "Mine: trust its verdicts": True, "Another person’s: self-reported": False}
@@ -172,7 +171,7 @@ def restore_panel(service: Service) -> None:
             whose = gr.Radio(list(_WHOSE), value=next(iter(_WHOSE)), label="Whose backup it is")
             undelete = gr.Checkbox(label="Also bring back visitors’ runs that were deleted, unlisted")
             button = gr.Button("Restore", variant="primary")
-    outcome = panels.html()
+    outcome = html()
 
     def run(path: str | None, whose: str, undelete: bool, request: gr.Request) -> str:
         try:
@@ -181,11 +180,11 @@ def restore_panel(service: Service) -> None:
                 raise InputError("There is no file yet. Upload a backup.")
             result = restore(service.store, Path(path), mine=_WHOSE.get(whose), undelete=bool(undelete))
         except Exception as error:
-            return panels.problem(service, error)
+            return problem(service, error)
         text = "\n".join([result.words, *result.notes, *result.failed])
         return render("notice.html", text=text, kind="warning" if result.failed else "info")
 
-    button.click(run, [file, whose, undelete], outcome, **panels.PRIVATE)
+    button.click(run, [file, whose, undelete], outcome, **PRIVATE)
 
 
 def delete_view(visit: Visit) -> Page:

@@ -16,8 +16,8 @@ from leaderboard.boards.board import pick, query_from
 from leaderboard.boards.exports import board_json
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.errors import InputError
-from leaderboard.service import listings, scoring
-from leaderboard.service.faults import explained
+from leaderboard.service import listings, starting
+from leaderboard.service.refusals import explained
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 
@@ -54,7 +54,7 @@ class Endpoints:
     ) -> Json:
         """Findings, calls and estimated cost. Spends nothing."""
         options = forms.score_options(locals())
-        return scoring.check(self._service, self._user(token), _upload(file), options).as_json()
+        return starting.check(self._service, self._user(token), _upload(file), options).as_json()
 
     def submit(
         self,
@@ -73,7 +73,7 @@ class Endpoints:
     ) -> Json:
         """Start scoring a file of answers. Poll /status for the result."""
         options, user = forms.score_options(locals()), self._user(token)
-        return self.status(scoring.submit(self._service, user, _upload(file), options, name or ""), token)
+        return self.status(starting.submit(self._service, user, _upload(file), options, name or ""), token)
 
     def status(self, run: str, token: str = "") -> Json:
         """A run's scores. `job` is "queued" or "running" until judging has stopped, and then null."""

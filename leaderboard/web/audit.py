@@ -1,10 +1,10 @@
 """The audit of a run's judge."""
 
-from leaderboard.charts import audit as charts
+from leaderboard.charts import runs as charts
 from leaderboard.creation.audit.agreement import paper_rows
 from leaderboard.creation.audit.judges import same_answers
+from leaderboard.creation.audit.ratings import Sheets, stored_ratings
 from leaderboard.creation.audit.report import audit_run
-from leaderboard.creation.audit.sheets import Sheets, stored_ratings
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
 from leaderboard.web.page import Page, render

@@ -7,25 +7,21 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from leaderboard.boards.board import Board
-from leaderboard.boards.board_text import provenance
+from leaderboard.boards.exports import provenance
 from leaderboard.boards.query import Query, Sort, order_words, scope_name
 from leaderboard.boards.rows import Row
-from leaderboard.charts.board import row_bars
-from leaderboard.charts.steps import by_step
-from leaderboard.charts.views import AGAINST, CHARTS, board_chart
+from leaderboard.charts.board import AGAINST, CHARTS, board_chart, by_step, row_bars
 from leaderboard.creation.audit.probes import judge_test_of
-from leaderboard.creation.cases import ALL, OVERALL
+from leaderboard.creation.cases import ALL, MODE_NAMES, OVERALL, name_ending
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
-from leaderboard.creation.modes import MODE_NAMES, name_ending
 from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.creation.runs.records import Source
 from leaderboard.creation.runs.run import Run
 from leaderboard.files import digest
 from leaderboard.jobs import Weights
 from leaderboard.text import formatted, listed, quoted
-from leaderboard.web.links import Link
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Link, Visit
 
 _SOURCES = {Source.PUBLISHED: "Published", Source.JUDGED: "Judged here", Source.IMPORTED: "Self-reported"}
 _CHART_TO_COME = Markup('<section class="figure"></section>')

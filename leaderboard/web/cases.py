@@ -7,14 +7,14 @@ from leaderboard.creation.cases import category_name, task_name
 from leaderboard.creation.explain.points import category_of, is_lost, is_won, worst_first
 from leaderboard.creation.explain.reading import deciding_sentence, losing_judgment, model_side, reasoning_of
 from leaderboard.creation.explain.reasons import REASON_FILTERS, Tags, current_tags, has_reason, taggings
-from leaderboard.creation.explain.tags import Tag
+from leaderboard.creation.explain.tagging import Tag
 from leaderboard.creation.explain.traits import TRAIT_NAMES, Trait, traits_of
 from leaderboard.creation.metrics import VERDICT_NAMES, CaseResult
 from leaderboard.creation.runs.records import Entry, Results
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.scoring import Judgment, judgments
 from leaderboard.web.catalogue import images_ready
-from leaderboard.web.links import Link
+from leaderboard.web.visit import Link
 
 _VERDICTS = {name.replace(" ", "_"): verdict for verdict, name in VERDICT_NAMES.items()}
 _OUTCOMES: dict[str, Callable[[CaseResult], bool]] = {

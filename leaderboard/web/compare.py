@@ -1,7 +1,7 @@
 """Two runs side by side."""
 
 from leaderboard.boards.compare import compare, fittest_first, shared_cases
-from leaderboard.charts.compare import differences
+from leaderboard.charts.runs import differences
 from leaderboard.creation.explain.reasons import reason_changes
 from leaderboard.creation.runs.run import Run, distinct_names
 from leaderboard.text import formatted

@@ -26,10 +26,8 @@ from leaderboard.web import (
 )
 from leaderboard.web.crebench import downloads as crebench_downloads
 from leaderboard.web.crebench import models as crebench_models
-from leaderboard.web.crebench import panel as crebench_panel
-from leaderboard.web.feature import Action, Download
 from leaderboard.web.page import Page
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Action, Download, Visit
 
 # By a link's `tab`.
 VIEWS: dict[str, Callable[[Visit], Page]] = {
@@ -85,5 +83,5 @@ PANELS: dict[str, Callable[[Service], object]] = {
     "correlate": correlate.build,
     "submit": submit.SubmitPanel,
     "restore": admin.restore_panel,
-    "crebench": crebench_panel.build,
+    "crebench": crebench_models.upload_panel,
 }

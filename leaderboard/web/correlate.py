@@ -9,16 +9,15 @@ from markupsafe import Markup
 from leaderboard.boards.board import Board
 from leaderboard.boards.correlate import Correlations, correlate, read_other_scores
 from leaderboard.boards.query import Query, scope_name
-from leaderboard.charts.correlation import correlation_heatmap
+from leaderboard.charts.benchmarks import correlation_heatmap
 from leaderboard.creation.cases import OVERALL, category_name
 from leaderboard.errors import LeaderboardError
 from leaderboard.service.service import Service
 from leaderboard.tables import file_content
 from leaderboard.text import formatted
 from leaderboard.web.board import board_names, read_board
-from leaderboard.web.links import Link
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Link, Visit
 
 # The result is for the board and category on screen. correlate.js presses the hidden button when those change.
 _WITH_ADDRESS = "(file) => [file, location.search]"

@@ -1,23 +1,20 @@
 """Why a run loses, and paying a text model to tag its lost cases."""
 
-from leaderboard.charts import explain as charts
+from leaderboard.charts import runs as charts
 from leaderboard.creation.explain import report
 from leaderboard.creation.explain.explanation import explain_run
 from leaderboard.creation.explain.points import weakest
 from leaderboard.creation.explain.reasons import taggings, used_taggers
-from leaderboard.creation.explain.summary import findings
-from leaderboard.creation.explain.tagging import REASON_MEANINGS, cheapest
-from leaderboard.creation.explain.tags import TaggingJob
+from leaderboard.creation.explain.report import findings
+from leaderboard.creation.explain.tagging import REASON_MEANINGS, TaggingJob, cheapest
 from leaderboard.creation.explain.traits import TRAIT_NAMES, TRAIT_RULES
 from leaderboard.jobs import CallOptions
-from leaderboard.service import scoring
+from leaderboard.service import starting
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 from leaderboard.web.actions import job_address, offer
-from leaderboard.web.feature import Fields
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Fields, Visit, address
 
 _TASKS_LISTED = 10
 
@@ -74,8 +71,8 @@ def reasons_view(visit: Visit) -> Page:
         offered={name: name for name in offered},
         offer=offer(
             visit,
-            lambda: scoring.tagging_plan(service, visit.user, run, model, CallOptions()),
-            lambda: scoring.tagging_started(service, run, model),
+            lambda: starting.tagging_plan(service, visit.user, run, model, CallOptions()),
+            lambda: starting.tagging_started(service, run, model),
         ),
     )
     return Page(f"Reasons for {run.info.name}", html)
@@ -83,6 +80,6 @@ def reasons_view(visit: Visit) -> Page:
 
 def start_tagging(service: Service, user: str | None, fields: Fields) -> str:
     run = service.run(user, fields["job"])
-    plan = scoring.tagging_plan(service, user, run, fields["tagger"], forms.call_options(fields))
+    plan = starting.tagging_plan(service, user, run, fields["tagger"], forms.call_options(fields))
     service.start(user, plan, forms.shown(fields), after=service.store.intact(plan.work.folder))
     return job_address(service.any_job(user, plan.info.id))

@@ -1,17 +1,29 @@
-"""From what was typed, into a form, a Gradio panel or an API call, to the options that the service takes."""
+"""From what was typed, into a form, a Gradio panel or an API call, to the options that the service takes.
 
-from collections.abc import Mapping
+Handlers only translate: the service enforces every rule.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gradio as gr
 
 from leaderboard.creation.prompts import AUTO
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.table import SAMPLE
 from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions, parse_price
-from leaderboard.service.consent import Shown
+from leaderboard.service.refusals import Shown, Unconfirmed, explained
+from leaderboard.service.service import Service
 from leaderboard.tables import number
+from leaderboard.web.page import render
 
 # Values by their options' names. Those that are not there keep their defaults.
 Typed = Mapping[str, object]
+# A handler's inputs, by component.
+Values = dict[Any, Any]
+PRIVATE: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": 4}
+GO = "(address) => { if (address) Site.go(address); }"
 
 
 def call_options(typed: Typed) -> CallOptions:
@@ -68,3 +80,20 @@ def whole_number(typed: str, what: str) -> int | None:
     if typed and not (typed.isdecimal() and len(typed) < 8 and int(typed)):
         raise InputError(f"{what} must be a whole number, 1 or more. Correct it or leave it empty.")
     return int(typed) if typed else None
+
+
+def html(text: str = "") -> gr.HTML:
+    return gr.HTML(text, elem_classes="site", apply_default_css=False, js_on_load=None)
+
+
+def problem(service: Service, error: Exception) -> str:
+    kind = "warning" if isinstance(error, Unconfirmed) else "error"
+    return render("notice.html", text=explained(error, service.policy.public), kind=kind)
+
+
+def going(service: Service, start: Callable[[], str]) -> tuple[str, str]:
+    """A message, or the address that `start` returns: the other is empty."""
+    try:
+        return "", start()
+    except Exception as error:
+        return problem(service, error), ""

@@ -6,12 +6,12 @@ from typing import Any
 import gradio as gr
 
 from leaderboard.creation.published import PAPER_JUDGE
-from leaderboard.service import scoring
-from leaderboard.service.consent import Shown, Unconfirmed
+from leaderboard.service import starting
+from leaderboard.service.refusals import Shown, Unconfirmed
 from leaderboard.service.service import Service
+from leaderboard.web.forms import GO, PRIVATE, Values, html, problem
 from leaderboard.web.guard import signed_in
-from leaderboard.web.links import address
-from leaderboard.web.panels import GO, PRIVATE, Values, html, problem
+from leaderboard.web.visit import address
 
 _IMPORT = "Import as self-reported"
 
@@ -42,7 +42,7 @@ class ImportPanel:
         name, judge, confirmed = (values[box] or "" for box in (self.name, self.judge, self.confirmed))
         shown: Values = {self.outcome: "", self.button: _IMPORT, self.confirmed: "", self.next: ""}
         try:
-            run = scoring.import_scores(
+            run = starting.import_scores(
                 self._service, signed_in(request.request), files, name, judge, Shown(confirmed=confirmed)
             )
         except Unconfirmed as asking:

@@ -1,6 +1,6 @@
 """My runs: all that the visitor has made or begun, and for an admin, what needs a decision."""
 
-from leaderboard.creation.picks.stored import Pick
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.roster.stored import Roster
 from leaderboard.creation.runs.run import Run
 from leaderboard.crebench.labelling.stored import Labelling

@@ -1,18 +1,16 @@
 """A pick's page: who is still in while it is judged, then who won, and what its owner can do next."""
 
-from leaderboard.charts.pick import narrowing
+from leaderboard.charts.runs import narrowing
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.picks.report import CAUTION, pick_result, still_in_words
-from leaderboard.creation.picks.stored import Pick
 from leaderboard.creation.runs.run import Run
 from leaderboard.jobs import CallOptions
-from leaderboard.service import scoring
+from leaderboard.service import starting
 from leaderboard.service.service import Service
 from leaderboard.web import forms
 from leaderboard.web.actions import offer, offer_to_resume
-from leaderboard.web.feature import Fields
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import NotHere, Visit
+from leaderboard.web.visit import Fields, NotHere, Visit, address
 
 
 def view(visit: Visit) -> Page:
@@ -48,7 +46,7 @@ def _next_step(visit: Visit, pick: Pick) -> dict[str, object]:
         return {"scored": winner}
     full_run = offer(
         visit,
-        lambda: scoring.winner_plan(service, visit.user, pick, CallOptions()),
+        lambda: starting.winner_plan(service, visit.user, pick, CallOptions()),
         lambda: service.started(pick).for_next_job(),
     )
     return {"scoring": full_run}
@@ -56,5 +54,5 @@ def _next_step(visit: Visit, pick: Pick) -> dict[str, object]:
 
 def score_winner(service: Service, user: str | None, fields: Fields) -> str:
     pick = service.job(user, Pick, fields["job"])
-    plan = scoring.winner_plan(service, user, pick, forms.call_options(fields))
-    return address(tab="run", run=scoring.start_run(service, user, plan, forms.shown(fields), after=pick))
+    plan = starting.winner_plan(service, user, pick, forms.call_options(fields))
+    return address(tab="run", run=starting.start_run(service, user, plan, forms.shown(fields), after=pick))

@@ -5,22 +5,27 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
-from leaderboard.creation.audit.ratings import ratings_text
-from leaderboard.creation.audit.sheets import Sheet, Sheets, begun_sheets, model_is_first, stored_ratings, study_cases
+from leaderboard.creation.audit.ratings import (
+    Sheet,
+    Sheets,
+    begun_sheets,
+    model_is_first,
+    ratings_text,
+    stored_ratings,
+    study_cases,
+)
 from leaderboard.creation.cases import Case, same_text
 from leaderboard.creation.runs.records import Source
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import SAMPLE, has_images, load_table
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.names import checked_name
-from leaderboard.service.consent import confirm
-from leaderboard.service.policy import Refused
+from leaderboard.service.refusals import Refused, confirm
 from leaderboard.service.service import Service
 from leaderboard.web import forms
-from leaderboard.web.attachments import attachment
-from leaderboard.web.links import address
+from leaderboard.web.downloads import attachment
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Visit, address
 
 # It marks a verified name, so that nobody who signs in inherits the sheet of a typed one.
 _SIGNED_IN = "hf:"

@@ -7,10 +7,9 @@ from starlette.responses import Response
 
 from leaderboard.boards.report import Report, make_report
 from leaderboard.reporting import files
-from leaderboard.web.attachments import LargeAttachment
-from leaderboard.web.feature import Download
+from leaderboard.web.downloads import LargeAttachment
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import NotHere, Visit
+from leaderboard.web.visit import Download, NotHere, Visit
 
 
 def _report(visit: Visit) -> Report:

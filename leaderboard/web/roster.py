@@ -2,22 +2,20 @@
 
 from leaderboard.creation.roster.offers import router_offers, rows_of_model
 from leaderboard.creation.roster.stored import Order, Roster
-from leaderboard.creation.runs.judging import choose_judging
+from leaderboard.creation.runs.options import choose_judging
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import Table
 from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import CallOptions
-from leaderboard.service import rosters
-from leaderboard.service.scoring import allowed
+from leaderboard.service import starting
 from leaderboard.service.service import Service
+from leaderboard.service.starting import allowed
 from leaderboard.text import search_key
 from leaderboard.web import forms
 from leaderboard.web.actions import offer
 from leaderboard.web.catalogue import server_table
-from leaderboard.web.feature import Fields
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Fields, Visit, address
 
 _TICK = "model:"
 
@@ -73,7 +71,7 @@ def _chosen(visit: Visit) -> Context:
             board = choose_judging(table.id, allowed(service, options)).protocol.board
             model = fields["model"].partition(":")[0]
             context["rows"] = rows_of_model(service.store, board, model, public=service.policy.public)
-            context["plan"] = rosters.plan(service, visit.user, _order(fields), options, "", as_operator=False)
+            context["plan"] = starting.roster_plan(service, visit.user, _order(fields), options, "", as_operator=False)
     except LeaderboardError as error:
         context["refusal"] = visit.explain(error)
     return context
@@ -103,7 +101,7 @@ def roster_view(visit: Visit) -> Page:
     if visit.owns(roster) and not (running or roster.summary.complete):
         resume = offer(
             visit,
-            lambda: rosters.resume_plan(service, visit.user, roster, CallOptions(), ""),
+            lambda: starting.roster_to_resume(service, visit.user, roster, CallOptions(), ""),
             lambda: service.started(roster),
         )
     html = render("roster.html", visit=visit, roster=roster, runs=runs, running=running, resume=resume)
@@ -120,11 +118,11 @@ def _order(fields: Fields) -> Order:
 
 def start(service: Service, user: str | None, fields: Fields) -> str:
     order, options, as_operator = _order(fields), forms.score_options(fields), bool(fields["as_operator"])
-    plan = rosters.plan(service, user, order, options, fields["model_key"], as_operator=as_operator)
-    return address(tab="roster", roster=rosters.start(service, user, plan, forms.shown(fields)))
+    plan = starting.roster_plan(service, user, order, options, fields["model_key"], as_operator=as_operator)
+    return address(tab="roster", roster=starting.start_roster(service, user, plan, forms.shown(fields)))
 
 
 def resume(service: Service, user: str | None, fields: Fields) -> str:
     roster = service.job(user, Roster, fields["job"])
-    plan = rosters.resume_plan(service, user, roster, forms.call_options(fields), fields["model_key"])
-    return address(tab="roster", roster=rosters.start(service, user, plan, forms.shown(fields), after=roster))
+    plan = starting.roster_to_resume(service, user, roster, forms.call_options(fields), fields["model_key"])
+    return address(tab="roster", roster=starting.start_roster(service, user, plan, forms.shown(fields), after=roster))

@@ -19,18 +19,14 @@ from starlette.staticfiles import StaticFiles
 from leaderboard import settings
 from leaderboard.creation.table import images
 from leaderboard.errors import InputError, LeaderboardError
-from leaderboard.service.consent import Unconfirmed
-from leaderboard.service.faults import explained
-from leaderboard.service.policy import Refused
+from leaderboard.service.refusals import Refused, Unconfirmed, explained
 from leaderboard.web.contents import ACTIONS, DOWNLOADS
-from leaderboard.web.document import document, static_files
+from leaderboard.web.document import document, preview_of, preview_png, static_files
 from leaderboard.web.guard import signed_in
-from leaderboard.web.links import Link
 from leaderboard.web.overrides import gradio_scripts
 from leaderboard.web.page import STATIC
-from leaderboard.web.previews import preview_of, preview_png
 from leaderboard.web.site import Site
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Link, Visit
 
 PLOTLY_JS = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 _KEEP = {"Cache-Control": "public, max-age=604800"}

@@ -6,7 +6,7 @@ from leaderboard.creation.published import published_models
 from leaderboard.creation.runs.run import Run
 from leaderboard.jobs import CallOptions
 from leaderboard.jobs.copies import with_copies
-from leaderboard.service import scoring
+from leaderboard.service import starting
 from leaderboard.web import cases, sharing
 from leaderboard.web.actions import Offer, offer, offer_to_resume
 from leaderboard.web.page import Page, render
@@ -71,6 +71,6 @@ def _section(visit: Visit, run: Run) -> str:
 def _rejudging(visit: Visit, run: Run, judge: str) -> Offer:
     return offer(
         visit,
-        lambda: scoring.rejudge_plan(visit.service, visit.user, run, judge, CallOptions()),
+        lambda: starting.rejudge_plan(visit.service, visit.user, run, judge, CallOptions()),
         lambda: visit.service.started(run).for_next_job(),
     )

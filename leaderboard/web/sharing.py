@@ -7,21 +7,19 @@ from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 from starlette.responses import Response
 
 from leaderboard.boards.rows import Row, run_row
-from leaderboard.creation.cases import OVERALL, category_name
+from leaderboard.creation.cases import OVERALL, InputMode, category_name, input_words, name_ending
 from leaderboard.creation.metrics import METRIC_NAMES, Metric
-from leaderboard.creation.modes import InputMode, input_words, name_ending
 from leaderboard.creation.protocol import PAPER
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import TableKind
 from leaderboard.creation.table.sources import HUB_DATASET
 from leaderboard.errors import InputError
 from leaderboard.service.service import Service
-from leaderboard.tables.text_table import markdown_text
+from leaderboard.tables.writing import markdown_text
 from leaderboard.text import formatted
-from leaderboard.web.attachments import attachment
-from leaderboard.web.links import address
+from leaderboard.web.downloads import attachment
 from leaderboard.web.page import NAME, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Visit, address
 
 _BADGE_LETTER_WIDTH = 6.4
 

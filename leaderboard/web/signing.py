@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from leaderboard import settings
 from leaderboard.errors import LeaderboardError
 from leaderboard.service.identity import Sessions, Tokens
-from leaderboard.service.policy import Refused
+from leaderboard.service.refusals import Refused
 from leaderboard.service.service import Service
 from leaderboard.web.page import render
 

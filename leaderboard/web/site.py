@@ -8,9 +8,8 @@ from leaderboard.creation.protocol import PAPER_BOARD
 from leaderboard.errors import LeaderboardError
 from leaderboard.service.service import Service
 from leaderboard.web.contents import VIEWS
-from leaderboard.web.links import Link, address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Link, Visit, address
 
 HOME = "leaderboard"
 _TABS = {HOME: "Leaderboard", "tasks": "Tasks", "submit": "Submit", "crebench": "CREBench"}

@@ -15,18 +15,17 @@ from leaderboard.creation.runs.submission import AlreadyScored, SampleAnswers
 from leaderboard.errors import InputError
 from leaderboard.jobs import EFFORTS
 from leaderboard.jobs.payer import usual_server
-from leaderboard.service import scoring
-from leaderboard.service.consent import Unconfirmed
+from leaderboard.service import starting
+from leaderboard.service.refusals import Unconfirmed
 from leaderboard.service.service import Service
 from leaderboard.steps import listening
 from leaderboard.tables import AmbiguousColumn, number
 from leaderboard.web import forms
+from leaderboard.web.forms import GO, PRIVATE, Values, html, problem
 from leaderboard.web.guard import signed_in
 from leaderboard.web.import_panel import ImportPanel
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.panels import GO, PRIVATE, Values, html, problem
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Visit, address
 
 _FORMATS = "xlsx, TSV, CSV, JSON, JSONL or Parquet"
 _START = "Start scoring"
@@ -133,17 +132,17 @@ class SubmitPanel:
     def _plan(self, values: Values, user: str | None) -> RunPlan | PickPlan:
         typed, files = self._typed(values), list(map(Path, values[self.files]))
         table = list(map(Path, values.get(self.fields["table"]) or ()))
-        options = scoring.on_own_table(self._service, forms.score_options(typed), table)
+        options = starting.on_own_table(self._service, forms.score_options(typed), table)
         if len(files) == 1:
-            return scoring.check(self._service, user, files[0], options, in_page=True)
+            return starting.check(self._service, user, files[0], options, in_page=True)
         within = checked_within(number(forms.text(typed, "within") or str(WITHIN)))
-        return scoring.check_pick(self._service, user, files, options, within)
+        return starting.check_pick(self._service, user, files, options, within)
 
     def _naming(self, plan: RunPlan, name: str) -> Values:
         """What starting under this name would change, next to the button that does it."""
         service, ready = self._service, {self.start: gr.update(value=_START, interactive=True)}
         try:
-            question = name and f"{scoring.replaces(service, scoring.named(plan, name))} {service.at_stake(plan)}"
+            question = name and f"{starting.replaces(service, starting.named(plan, name))} {service.at_stake(plan)}"
         except InputError as error:
             return ready | {self.outcome: problem(service, error)}
         return self._asking(Unconfirmed(question.strip())) if question.strip() else ready
@@ -183,8 +182,8 @@ class SubmitPanel:
         plan = self._plan(values, user)
         if isinstance(plan, PickPlan):
             return address(tab="pick", pick=service.start(user, plan, forms.shown(typed)))
-        plan = scoring.named(plan, forms.text(typed, "name"))
-        return address(tab="run", run=scoring.start_run(service, user, plan, forms.shown(typed)))
+        plan = starting.named(plan, forms.text(typed, "name"))
+        return address(tab="run", run=starting.start_run(service, user, plan, forms.shown(typed)))
 
 
 def _file_options(service: Service) -> dict[str, Any]:

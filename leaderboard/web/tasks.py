@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse, Response
 from leaderboard.boards.board import Board
 from leaderboard.boards.query import Query
 from leaderboard.boards.rows import Row
-from leaderboard.charts.tasks import histogram
+from leaderboard.charts.benchmarks import histogram
 from leaderboard.creation.cases import OTHER, OVERALL, Case, category_name, task_categories, task_name
 from leaderboard.creation.contents import contents
 from leaderboard.creation.metrics import CaseResult
@@ -19,9 +19,8 @@ from leaderboard.text import counted
 from leaderboard.web import cases
 from leaderboard.web.board import board_names, read_view
 from leaderboard.web.catalogue import images_ready, same_table, server_table, table_for
-from leaderboard.web.feature import Fields
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Fields, Visit
 
 _ANSWERS_A_PAGE = 12
 _LEADERS = 2

@@ -8,11 +8,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from leaderboard.creation.answers.markers import opens_like_reasoning
 from leaderboard.creation.answers.questions import Questions, gist
 from leaderboard.creation.answers.text import AnswerText, unknown_marker
-from leaderboard.creation.cases import Case
-from leaderboard.creation.wording import cases_are, cases_named
+from leaderboard.creation.cases import Case, cases_are, cases_named
 from leaderboard.errors import InputError, Remedy
 from leaderboard.tables import PickedTable
-from leaderboard.tables.limits import MEGABYTE
+from leaderboard.tables.model import MEGABYTE
 from leaderboard.text import listed, quoted
 
 MAX_ANSWER_CHARS = 100_000

@@ -6,8 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from leaderboard.creation.cases import Case
-from leaderboard.creation.wording import cases_named
+from leaderboard.creation.cases import Case, cases_named
 from leaderboard.errors import InputError
 from leaderboard.tables import PickedTable
 from leaderboard.text import listed, quoted

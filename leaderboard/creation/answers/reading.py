@@ -10,10 +10,8 @@ from leaderboard.creation.answers.checks import capital
 from leaderboard.creation.answers.markers import MarkerKind, opens_like_reasoning
 from leaderboard.creation.answers.questions import compare_questions, joined_by_question
 from leaderboard.creation.answers.text import AnswerText, answer_text, split_answers
-from leaderboard.creation.cases import Case
-from leaderboard.creation.modes import InputMode
+from leaderboard.creation.cases import Case, InputMode, cases_are, cases_named
 from leaderboard.creation.origin import COLUMN, GeneratedHere, Origin, read_origin
-from leaderboard.creation.wording import cases_are, cases_named
 from leaderboard.errors import InputError
 from leaderboard.llm import Finish, finish_of
 from leaderboard.tables import PickedTable

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from leaderboard.creation.answers.markers import MarkerKind, unmarked
 from leaderboard.creation.answers.questions import models_turn
 from leaderboard.errors import InputError
-from leaderboard.tables.completions import completion_text
-from leaderboard.tables.values import printed_value
+from leaderboard.tables.values import completion_text, printed_value
 from leaderboard.text import quoted
 
 _ANSWER_KEYS = ("prediction", "response", "generated_text", "answer", "output", "content", "text")

@@ -8,20 +8,18 @@ from functools import cached_property
 from statistics import fmean
 
 from leaderboard.creation.audit.agreement import Agreement, agreement, dual, single
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import OVERALL, InputMode, cases_named
 from leaderboard.creation.metrics import Metric, difference
-from leaderboard.creation.modes import InputMode
 from leaderboard.creation.protocol import PAPER_BOARD, Protocol
 from leaderboard.creation.published import BASELINE, published_models
 from leaderboard.creation.runs.records import Entry, Source
 from leaderboard.creation.runs.run import Run, distinct_names
 from leaderboard.creation.table import TableKind
-from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError, Remedy
 from leaderboard.stats import grouped
 from leaderboard.stats.correlation import r_squared, spearman
 from leaderboard.stats.intervals import Estimate, as_json
-from leaderboard.tables.text_table import Heading, TextCell, TextTable, figure_cell
+from leaderboard.tables.writing import Heading, TextCell, TextTable, figure_cell
 from leaderboard.text import counted, listed, name_key
 
 FEWEST_MODELS = 5

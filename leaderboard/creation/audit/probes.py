@@ -7,10 +7,9 @@ from typing import Self
 
 from leaderboard.creation.cases import Case
 from leaderboard.creation.prompts import Question
-from leaderboard.creation.runs.judging import choose_judging
-from leaderboard.creation.runs.options import JudgeOptions
+from leaderboard.creation.runs.options import JudgeOptions, choose_judging
+from leaderboard.creation.runs.plan import entry_of, work_of
 from leaderboard.creation.runs.records import Entry, JudgedInfo
-from leaderboard.creation.runs.requests import entry_of, work_of
 from leaderboard.creation.runs.scoring import judgment
 from leaderboard.creation.table import Table
 from leaderboard.errors import InputError

@@ -8,10 +8,10 @@ from leaderboard.creation.audit.habits import Habits, habits
 from leaderboard.creation.audit.judges import Across, Against, Panel, across_boards, against_judge, panel_of, twins
 from leaderboard.creation.audit.length import LengthControl, baseline_caution
 from leaderboard.creation.audit.noise import Noise, noise_of
+from leaderboard.creation.cases import cases_named
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.protocol import PAPER, RECORDED_JUDGE
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.wording import cases_named
 from leaderboard.stats.intervals import Estimate, as_json
 
 

@@ -17,7 +17,7 @@ from leaderboard.creation.explain.points import (
 )
 from leaderboard.creation.explain.reading import deciding_sentence, losses_of
 from leaderboard.creation.explain.reasons import Reasons, count_reasons
-from leaderboard.creation.explain.tags import Tagging
+from leaderboard.creation.explain.tagging import Tagging
 from leaderboard.creation.explain.traits import Trait, TraitPoints, trait_points, traits_of
 from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.runs.run import Run

@@ -6,8 +6,15 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 
 from leaderboard.creation.explain.points import Points, Portion, by_category, is_lost, worst_first
-from leaderboard.creation.explain.tagging import RECORDED_TAGGER, cheapest, recorded_tagging
-from leaderboard.creation.explain.tags import Reason, Tag, Tagging, stored_taggings
+from leaderboard.creation.explain.tagging import (
+    RECORDED_TAGGER,
+    Reason,
+    Tag,
+    Tagging,
+    cheapest,
+    recorded_tagging,
+    stored_taggings,
+)
 from leaderboard.creation.metrics import LIMITS, REWARD_PER_STEP, CaseResult, Metric
 from leaderboard.creation.protocol import SAMPLE_BOARD
 from leaderboard.creation.runs.run import Run

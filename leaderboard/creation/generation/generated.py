@@ -13,9 +13,8 @@ from pathlib import Path
 from leaderboard import llm
 from leaderboard.creation import origin
 from leaderboard.creation.answers import MAX_ANSWER_CHARS, clean_answer
-from leaderboard.creation.cases import Case
+from leaderboard.creation.cases import Case, cases_named
 from leaderboard.creation.generation.generate import Model, Product, Questions, failed
-from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.files import digest, write_atomic
 from leaderboard.jobs import Replies, Usage

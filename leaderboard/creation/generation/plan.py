@@ -7,12 +7,19 @@ from typing import Annotated, Self
 
 from leaderboard import settings
 from leaderboard.creation.answers.markers import only_reasoning
-from leaderboard.creation.cases import Case
+from leaderboard.creation.cases import MODE_NAMES, Case, InputMode, input_words
 from leaderboard.creation.generation import generated
-from leaderboard.creation.generation.descriptions import KINDS, read_descriptions
-from leaderboard.creation.generation.generate import Model, Product, Questions, answering, describing, failed
+from leaderboard.creation.generation.generate import (
+    KINDS,
+    Model,
+    Product,
+    Questions,
+    answering,
+    describing,
+    failed,
+    read_descriptions,
+)
 from leaderboard.creation.generation.generated import Generated
-from leaderboard.creation.modes import MODE_NAMES, InputMode, input_words
 from leaderboard.creation.origin import MOST_SAMPLES, MOST_TEMPERATURE
 from leaderboard.creation.runs.options import CaseOptions
 from leaderboard.creation.table import Table, TableId, first_of_each_task, load_table

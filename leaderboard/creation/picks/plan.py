@@ -9,15 +9,12 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from leaderboard.creation.answers import Answers
-from leaderboard.creation.picks.race import Race, preference_entries
+from leaderboard.creation.picks.pick import Pick, PickInfo, Race, preference_entries
 from leaderboard.creation.picks.report import still_in_words
-from leaderboard.creation.picks.stored import Pick, PickInfo
 from leaderboard.creation.prompts import Prompts
-from leaderboard.creation.runs.judging import board_notes, choose_judging
-from leaderboard.creation.runs.options import ScoreOptions
-from leaderboard.creation.runs.plan import RunPlan, answers_digest, plan_run
+from leaderboard.creation.runs.options import ScoreOptions, board_notes, choose_judging
+from leaderboard.creation.runs.plan import RunPlan, answers_digest, plan_run, restore_images, work_of
 from leaderboard.creation.runs.records import Entry, RunInfo
-from leaderboard.creation.runs.requests import restore_images, work_of
 from leaderboard.creation.runs.submission import check_before_download, read_submission, table_to_judge
 from leaderboard.errors import InputError
 from leaderboard.files import digest
@@ -36,8 +33,8 @@ from leaderboard.jobs import (
     quote,
     usage,
 )
-from leaderboard.jobs.allowance import Allowance
 from leaderboard.jobs.cache import ReplyCache
+from leaderboard.jobs.quotes import Allowance
 from leaderboard.names import checked_name
 from leaderboard.stats import grouped, stopping
 from leaderboard.tables import Tabular

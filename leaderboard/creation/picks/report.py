@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from leaderboard.creation.picks.stored import Pick, PickInfo, PickOutcome
+from leaderboard.creation.picks.pick import Pick, PickInfo, PickOutcome
 from leaderboard.jobs import Usage, dollars
 from leaderboard.stats.intervals import Estimate, as_json
 from leaderboard.stats.stopping import Look

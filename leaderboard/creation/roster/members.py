@@ -9,8 +9,7 @@ from typing import Annotated
 from leaderboard import llm
 from leaderboard.creation.generation.generate import Model
 from leaderboard.creation.generation.plan import GenerateOptions
-from leaderboard.creation.published import published_models
-from leaderboard.creation.repeats import checked_repeats
+from leaderboard.creation.published import checked_repeats, published_models
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import CallOptions, Listing, Weights, parse_price
 from leaderboard.llm import router

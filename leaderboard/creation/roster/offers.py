@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 from leaderboard.creation.answers import Answers
-from leaderboard.creation.cases import Case
+from leaderboard.creation.cases import Case, InputMode
 from leaderboard.creation.generation.generate import Model, answering
-from leaderboard.creation.modes import InputMode
-from leaderboard.creation.runs.judging import Judging
-from leaderboard.creation.runs.options import JudgeOptions
+from leaderboard.creation.runs.options import JudgeOptions, Judging
 from leaderboard.creation.runs.plan import RunPlan, plan_run
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import Table, first_of_each_task

@@ -9,16 +9,14 @@ from functools import cached_property
 from typing import Self
 
 from leaderboard import settings
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import OVERALL, InputMode
 from leaderboard.creation.generation.generate import answering
 from leaderboard.creation.generation.generated import Generated
 from leaderboard.creation.generation.plan import GenerationPlan
-from leaderboard.creation.modes import InputMode
 from leaderboard.creation.roster.members import Member, ModelOptions
 from leaderboard.creation.roster.offers import guessed_run, judged_cases, rows_of_model
 from leaderboard.creation.roster.stored import Order, Outcome, Outcomes, Roster, RosterInfo
-from leaderboard.creation.runs.judging import Judged, Judging, board_notes, choose_judging
-from leaderboard.creation.runs.options import JudgeOptions, ScoreOptions
+from leaderboard.creation.runs.options import Judged, JudgeOptions, Judging, ScoreOptions, board_notes, choose_judging
 from leaderboard.creation.runs.plan import RunPlan, plan_run
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.submission import read_submission, table_to_judge
@@ -30,7 +28,7 @@ from leaderboard.jobs.loop import holding
 from leaderboard.jobs.payer import Payer
 from leaderboard.jobs.plan import INTERRUPTED, AnyPlan, run_all
 from leaderboard.jobs.quotes import joint_quote
-from leaderboard.jobs.records import every_record
+from leaderboard.jobs.replies import every_record
 from leaderboard.text import formatted
 
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from leaderboard.creation.cases import Case
+from leaderboard.creation.cases import Case, InputMode
 from leaderboard.creation.metrics import CaseResult, Score
-from leaderboard.creation.modes import InputMode
 from leaderboard.creation.origin import GeneratedHere, Origin
 from leaderboard.creation.prompts import Order, Prompts, Question
 from leaderboard.creation.protocol import Protocol

@@ -8,11 +8,9 @@ from pathlib import Path
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.cases import same_text
 from leaderboard.creation.prompts import AUTO, Prompts
-from leaderboard.creation.runs.judging import choose_judging
-from leaderboard.creation.runs.options import JudgeOptions
-from leaderboard.creation.runs.plan import RunPlan, plan_run
+from leaderboard.creation.runs.options import JudgeOptions, choose_judging
+from leaderboard.creation.runs.plan import NAME_THE_TABLE, RunPlan, plan_run
 from leaderboard.creation.runs.records import Entry, RunInfo, Source
-from leaderboard.creation.runs.requests import NAME_THE_TABLE
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import (
     SAMPLE,

@@ -11,15 +11,14 @@ from typing import Self
 
 import pydantic_core
 
-from leaderboard.creation.cases import OVERALL, task_categories
-from leaderboard.creation.metrics import Score, verdicts_by_length
-from leaderboard.creation.modes import name_ending
+from leaderboard.creation.cases import OVERALL, name_ending, task_categories
+from leaderboard.creation.metrics import Metric, Score, verdicts_by_length
+from leaderboard.creation.origin import GeneratedHere
 from leaderboard.creation.protocol import RECORDED_JUDGE
 from leaderboard.creation.published import published_models
 from leaderboard.creation.runs.records import Entry, JudgedJob, Results, RunInfo, Source, Summary
-from leaderboard.creation.runs.result import CallCounts, Result
 from leaderboard.creation.runs.scoring import RULES, derive, scored_replies
-from leaderboard.jobs import INTERRUPTED, READABLE_TO_RANK, JobKind, Replies, codec
+from leaderboard.jobs import INTERRUPTED, READABLE_TO_RANK, JobKind, Replies, Store, Usage, codec
 from leaderboard.jobs.log import ReplyLog
 from leaderboard.stats import grouped
 from leaderboard.stats.intervals import Estimate, as_json
@@ -30,6 +29,53 @@ OTHER_JUDGE = "another judge answered"
 # The error messages in a file of answers are a provider's words too.
 _QUOTED_ERRORS = re.compile(r"(?<=an error message stands in place of the answer): .*", re.DOTALL)
 _MISSING = "Some of this run’s replies are missing from disk. Resuming pays only for those."
+SHEETS = "ratings-*.json"
+RATINGS_LOCK = "ratings"
+
+
+@dataclass(frozen=True)
+class CallCounts:
+    total: int
+    pending: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """`unranked` says why the run takes no rank, if it takes none."""
+
+    run: str
+    name: str
+    step: int | None
+    status: str
+    source: str
+    board: str
+    protocol: str
+    sample: bool
+    input_mode: str
+    describer: str | None
+    unranked: str | None
+    served: tuple[str, ...]
+    provider: str | None
+    generated: GeneratedHere | None
+    warnings: tuple[str, ...]
+    calls: CallCounts
+    usage: Usage
+    overall: Score
+    categories: Mapping[str, Score]
+    tasks: Mapping[str, Score]
+
+    def metrics(self) -> dict[str, float]:
+        """Flat, for a tracker: "reward", "reward_low", "reward/LW" and so on. Unknown figures are left out."""
+        found: dict[str, float | None] = {"cases": self.overall.cases, "failed_calls": self.calls.failed}
+        found |= {"pending_calls": self.calls.pending, "cost": self.usage.cost}
+        # The figures of a run that stopped early would be a wrong point on a tracker's curve.
+        for metric in Metric if self.status == "complete" else ():
+            figure = self.overall.of(metric)
+            found[metric.value] = figure.value
+            found |= zip((f"{metric}_low", f"{metric}_high"), figure.interval or (), strict=False)
+            found |= {f"{metric}/{name}": score.of(metric).value for name, score in self.categories.items()}
+        return {name: float(value) for name, value in found.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -260,3 +306,13 @@ def _write(log: ReplyLog, summary: Summary, results: Results) -> None:
     """The summary comes last, since it vouches for both."""
     codec.write(log.path / "results.json", results)
     codec.write(log.path / "summary.json", replace(summary, replies_bytes=log.merged_size()))
+
+
+def sharing_ratings(store: Store, info: RunInfo) -> list[Run]:
+    """The owner's other runs of the same answers. Ratings are of answers, and a sheet lies with just one such run."""
+    same = (other for other in store.all(Run) if (other.info.owner, other.info.answers) == (info.owner, info.answers))
+    return [other for other in same if other.id != info.id]
+
+
+def sheets_of(runs: list[Run]) -> list[Path]:
+    return [path for run in runs for path in run.folder.glob(SHEETS)]

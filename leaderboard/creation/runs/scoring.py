@@ -12,7 +12,7 @@ from leaderboard.creation.protocol import RECORDED_JUDGE
 from leaderboard.creation.runs.records import Call, Entry, Results, RunInfo, Summary
 from leaderboard.creation.verdicts import READING_RULES, read_factuality, read_preference
 from leaderboard.jobs import Record, Replies, Terms, usage
-from leaderboard.jobs.served import served_names, without_strangers
+from leaderboard.jobs.replies import served_names, without_strangers
 from leaderboard.jobs.work import usual_max_tokens
 from leaderboard.llm import Finish, Reply, count_tokens, judge_name
 from leaderboard.text import listed

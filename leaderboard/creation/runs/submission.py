@@ -1,18 +1,21 @@
 """From a file of answers, or a table in memory, to the answers that are to be judged."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from leaderboard.creation.answers import Answers, checked_answers
 from leaderboard.creation.answers.checks import joined
 from leaderboard.creation.answers.files import open_answers
-from leaderboard.creation.answers.sample import answers_the_sample_instead, sample_doubt
+from leaderboard.creation.answers.questions import gist
 from leaderboard.creation.cases import Case
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.table import Table, against, first_of_each_task, load_table, needs_download
+from leaderboard.creation.table import SAMPLE_FOLDER, Table, against, first_of_each_task, load_table, needs_download
+from leaderboard.creation.table.rows import case_from
 from leaderboard.errors import InputError, Remedy
 from leaderboard.jobs import Store
 from leaderboard.tables import PickedTable, Tabular, path_of
@@ -24,6 +27,38 @@ _USE_SAMPLE = Remedy(
     "Tick “These are answers to the sample’s questions” under Options to score them on the sample.",
 )
 _IMPORT = Remedy("Give it to `leaderboard import`.", "Upload it under “Already scored with VLMEvalKit?”.")
+
+
+@cache
+def sample_cases() -> tuple[Case, ...]:
+    """Without their images."""
+    return tuple(case_from(row, "cases.jsonl") for row in _lines("cases"))
+
+
+def _are_the_samples(cases: Sequence[Case]) -> bool:
+    """Whether a table has the sample's questions, as a copy of it does."""
+    return not {case.question for case in sample_cases()}.isdisjoint(case.question for case in cases)
+
+
+def answers_the_sample_instead(file: PickedTable, cases: Sequence[Case]) -> bool:
+    """Whether the `cases` are others, but most rows have one of the sample's questions or of its bundled answers."""
+    questions = [gist(case.question) for case in sample_cases()]
+    bundled = {gist(row["prediction"]) for model in ("careful", "hasty") for row in _lines(model)} - {""}
+    rows = [(gist(row.get("question", "")), gist(row["prediction"])) for row in file.rows[: 2 * len(questions)]]
+    known = sum(answer in bundled or any(question in asked for question in questions) for asked, answer in rows)
+    return known * 2 > len(rows) and not _are_the_samples(cases)
+
+
+def sample_doubt(file: PickedTable, cases: Sequence[Case]) -> str:
+    """A sentence for a file that has just the sample's indexes, and no questions to tell by."""
+    alike = "question" not in file.found and set(file.indexes) == {case.index for case in sample_cases()}
+    if alike and len(cases) > len(file.rows) and not _are_the_samples(cases):
+        return f"It has just the indexes of the sample’s {len(file.rows)} cases, so these may be the sample’s answers."
+    return ""
+
+
+def _lines(name: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (SAMPLE_FOLDER / f"{name}.jsonl").read_bytes().splitlines()]
 
 
 class SampleAnswers(InputError):

@@ -14,11 +14,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from leaderboard import downloads, settings
-from leaderboard.creation.cases import Case, task_categories
+from leaderboard.creation.cases import Case, cases_are, task_categories
 from leaderboard.creation.table import images, sources
 from leaderboard.creation.table.reading import Reading
 from leaderboard.creation.table.sources import TableFiles
-from leaderboard.creation.wording import cases_are
 from leaderboard.errors import InputError, Remedy
 from leaderboard.files import digest, write_atomic
 from leaderboard.text import listed, quoted

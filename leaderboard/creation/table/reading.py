@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leaderboard import downloads
-from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OFFICIAL_CASES, OTHER, OVERALL, Case
+from leaderboard.creation.cases import ALL, CATEGORY_NAMES, OFFICIAL_CASES, OTHER, OVERALL, Case, cases_named
 from leaderboard.creation.table import images, rows, sources
-from leaderboard.creation.wording import cases_named
 from leaderboard.errors import InputError
 from leaderboard.steps import report_step
 from leaderboard.tables import stream_table, whole_number

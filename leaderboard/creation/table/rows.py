@@ -12,9 +12,8 @@ from typing import Any
 from leaderboard.creation.cases import Case
 from leaderboard.errors import InputError
 from leaderboard.tables import Column, stream_table
-from leaderboard.tables.completions import conversation_text
-from leaderboard.tables.headers import Wanted
-from leaderboard.tables.values import printed_value, whole_number
+from leaderboard.tables.columns import Wanted
+from leaderboard.tables.values import conversation_text, printed_value, whole_number
 from leaderboard.text import listed, quoted
 
 Row = dict[str, Any]

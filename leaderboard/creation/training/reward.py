@@ -13,10 +13,9 @@ from leaderboard.creation.answers import clean_answer
 from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import UNANSWERED_VERDICT
 from leaderboard.creation.prompts import Question
-from leaderboard.creation.runs.judging import choose_judging
-from leaderboard.creation.runs.options import Baseline, JudgeOptions
+from leaderboard.creation.runs.options import Baseline, JudgeOptions, choose_judging
+from leaderboard.creation.runs.plan import entry_of, work_of
 from leaderboard.creation.runs.records import Entry
-from leaderboard.creation.runs.requests import entry_of, work_of
 from leaderboard.creation.runs.run import VERDICTS
 from leaderboard.creation.runs.scoring import judgments, readable
 from leaderboard.creation.runs.submission import table_to_judge
@@ -24,13 +23,13 @@ from leaderboard.creation.table import TableKind
 from leaderboard.creation.training import refuse_benchmark
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import BasicInfo, BasicSummary, CallLoop, Controls, Job, JobKind, Listing, Replies, Store, Work
-from leaderboard.jobs.allowance import Allowance
 from leaderboard.jobs.log import ReplyLog
 from leaderboard.jobs.loop import call_loop
+from leaderboard.jobs.quotes import Allowance
 from leaderboard.options import Option
 from leaderboard.stats import grouped
 from leaderboard.tables import whole_number
-from leaderboard.tables.completions import completion_text, conversation_text
+from leaderboard.tables.values import completion_text, conversation_text
 from leaderboard.text import quoted
 
 # Nobody can estimate a training beforehand, so these stand in for the limit that the user has not set.

@@ -14,7 +14,7 @@ from leaderboard import llm, pictures, settings
 from leaderboard.creation.answers.markers import only_reasoning
 from leaderboard.crebench.copies import LocalCopy, shared_dataset
 from leaderboard.crebench.dataset import Dataset, in_parallel, size_words
-from leaderboard.crebench.labelling.derive import AskedPairs, derive
+from leaderboard.crebench.labelling.grading import AskedPairs, derive
 from leaderboard.crebench.labelling.questions import IMAGE_EDGE, PROMPT_ID, prompt, read_answers
 from leaderboard.crebench.labelling.stored import Labeller, Labelling, LabellingInfo, Method, write_labels
 from leaderboard.crebench.pairs import PairSelection, image_names

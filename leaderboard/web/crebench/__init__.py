@@ -5,7 +5,7 @@ from dataclasses import replace
 from leaderboard.crebench.copies import shared_dataset
 from leaderboard.crebench.dataset import Unreachable
 from leaderboard.errors import LeaderboardError
-from leaderboard.service.faults import explained
+from leaderboard.service.refusals import explained
 from leaderboard.web.crebench import browse, models
 from leaderboard.web.crebench.scene import BROWSING, SAMPLE, PairScene, Scene
 from leaderboard.web.page import Page

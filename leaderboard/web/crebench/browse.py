@@ -13,7 +13,7 @@ from leaderboard.crebench.labelling.stored import Labelling, PairLabels
 from leaderboard.crebench.pairs import VOTES, Answers, Choice, Dimension, Pair, Subset, image_names
 from leaderboard.crebench.votes import VoteSummary, rank_images, summarise
 from leaderboard.errors import LeaderboardError
-from leaderboard.service import labellings
+from leaderboard.service import starting
 from leaderboard.web.crebench.scene import PairScene
 from leaderboard.web.page import Page
 
@@ -124,7 +124,11 @@ def _chosen_model(scene: PairScene) -> tuple[Labelling | None, dict[int, PairLab
 def _model_names(scene: PairScene, chosen: Labelling | None) -> dict[str, str]:
     """The results that labelled these pairs, by id. Those of one name also show the start of their id."""
     service = scene.visit.service
-    known = [*labellings.listed(service), *service.jobs_of(scene.visit.user, Labelling), *filter(None, [chosen])]
+    known = [
+        *starting.listed_labellings(service),
+        *service.jobs_of(scene.visit.user, Labelling),
+        *filter(None, [chosen]),
+    ]
     names = {
         one.id: one.info.name
         for one in known

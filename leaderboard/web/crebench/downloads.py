@@ -17,9 +17,9 @@ from leaderboard.crebench.predictions import KINDS, template
 from leaderboard.crebench.votes import COLUMNS, vote_rows
 from leaderboard.errors import LeaderboardError
 from leaderboard.tables import csv_text
-from leaderboard.tables.text_table import json_text
-from leaderboard.web.attachments import LargeAttachment, attachment
+from leaderboard.tables.writing import json_text
 from leaderboard.web.crebench.scene import SAMPLE
+from leaderboard.web.downloads import LargeAttachment, attachment
 from leaderboard.web.page import render
 from leaderboard.web.visit import Visit
 

@@ -1,24 +1,33 @@
-"""The views of models: their board, one model's result, and the form that adds one."""
+"""The views of models: their board, one model's result, and the forms that add one."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from leaderboard.charts.crebench import dimension_dots
+import gradio as gr
+from gradio.events import api
+
+from leaderboard.charts.benchmarks import dimension_dots
 from leaderboard.crebench.alignment import MEASURES
-from leaderboard.crebench.labelling.board import PairBoard
+from leaderboard.crebench.copies import shared_dataset
+from leaderboard.crebench.labelling.board import PairBoard, figures_row, paper_rows
+from leaderboard.crebench.labelling.grading import grade
 from leaderboard.crebench.labelling.plan import LabelOptions
 from leaderboard.crebench.labelling.results import report_of
 from leaderboard.crebench.labelling.stored import Labelling
 from leaderboard.crebench.pairs import ALL, OBJECTS, Dimension, PairSelection, Split, Subset, require
+from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import EFFORTS
-from leaderboard.service import labellings
-from leaderboard.service.consent import Shown
+from leaderboard.service import starting
+from leaderboard.service.refusals import Shown
 from leaderboard.service.service import Service
 from leaderboard.text import formatted
 from leaderboard.web import forms
 from leaderboard.web.crebench.scene import Scene
-from leaderboard.web.feature import Fields
-from leaderboard.web.links import address
-from leaderboard.web.page import Page
+from leaderboard.web.forms import GO, PRIVATE, going, html, problem
+from leaderboard.web.guard import signed_in
+from leaderboard.web.page import Page, render
+from leaderboard.web.visit import Fields, address
 
 # The sets of pairs that results are ranked on, by the word for them in a link: a subset, and perhaps a split.
 _BOARDS = {"human": "Rated by people", "lvlm": "Rated by Gemma"} | {
@@ -44,7 +53,7 @@ def _filled(listed: Sequence[Labelling]) -> dict[str, list[str]]:
 
 
 def board(scene: Scene) -> Page:
-    link, listed = scene.visit.link, labellings.listed(scene.visit.service)
+    link, listed = scene.visit.link, starting.listed_labellings(scene.visit.service)
     on, scope = link.choice("on", _BOARDS, "human"), link.choice("scope", [ALL, *OBJECTS], ALL)
     subset, split = _subset_and_split(on)
     measure, sort = link.choice("measure", MEASURES[subset], "accuracy"), link.choice("sort", Dimension, "overall")
@@ -105,8 +114,56 @@ def start_labelling(service: Service, user: str | None, fields: Fields) -> str:
     options = LabelOptions(fields["name"].strip(), fields["checkpoint"], forms.call_options(fields))
     # The form shows no estimate, so the service asks with one.
     shown = Shown(calls=0, confirmed=fields["confirmed"])
-    return result_address(labellings.start(service, user, fields["model"], selection, options, shown))
+    return result_address(starting.start_labelling(service, user, fields["model"], selection, options, shown))
 
 
 def result_address(result: str) -> str:
     return address(tab="crebench", show="result", result=result)
+
+
+def upload_panel(service: Service) -> None:
+    def score(file: str | None) -> tuple[str, object]:
+        """The figures, and whether there is a result to keep."""
+        if not file:
+            return "", gr.update(visible=False)
+        try:
+            report = report_of(grade(Path(file), shared_dataset(retry=True)).result)
+        except LeaderboardError as error:
+            return problem(service, error), gr.update(visible=False)
+        rows = [figures_row(report.name, "uploaded", report.dimensions), *paper_rows()]
+        shown = render("crebench/upload.html", report=report, rows=rows, measures=MEASURES[report.subset])
+        return shown, gr.update(visible=True)
+
+    def keep(file: str | None, name: str | None, request: gr.Request) -> tuple[str, str]:
+        def start() -> str:
+            if not file:
+                raise InputError("There is no file yet. Upload your model’s scores or choices.")
+            return result_address(
+                starting.upload_labelling(service, signed_in(request.request), Path(file), name or "")
+            )
+
+        return going(service, start)
+
+    def crebench_board(
+        subset: str = "human",
+        object: str = "all",
+        measure: str = "accuracy",
+        dimension: str = "overall",
+        split: str = "",
+    ) -> dict[str, Any]:
+        """Models on CREBench, best first. `measure` is "accuracy" or "rank_correlation"."""
+        try:
+            asked = map(str, (subset, split or "", object, measure, dimension))
+            return PairBoard(starting.listed_labellings(service), *asked).as_dict()
+        except InputError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+    upload = gr.File(label="Your model’s scores or choices", height=150, elem_id="crebench-file")
+    with gr.Row(visible=False, equal_height=True) as keeping:
+        name = gr.Textbox(label="Name of the reward model", max_lines=1, scale=3)
+        button = gr.Button("Keep as a self-reported result", variant="primary")
+    outcome, figures, target = html(), html(), gr.Textbox(visible=False)
+    upload.change(score, upload, [figures, keeping], **PRIVATE)
+    kept = gr.on([button.click, name.submit], keep, [upload, name], [outcome, target], **PRIVATE)
+    kept.then(None, target, js=GO, api_visibility="private")
+    api(crebench_board, api_name="crebench_board", concurrency_limit=8)

@@ -9,9 +9,8 @@ from leaderboard.crebench.pairs import OBJECTS, Dimension, Pair, Subset
 from leaderboard.crebench.sample import Sample
 from leaderboard.errors import LeaderboardError
 from leaderboard.files import digest
-from leaderboard.web.links import address
 from leaderboard.web.page import Page, render
-from leaderboard.web.visit import Visit
+from leaderboard.web.visit import Visit, address
 
 SAMPLE = Sample()
 # Where the visitor is among the pairs. Every view carries it, so that they can come back.

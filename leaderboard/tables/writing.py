@@ -1,14 +1,76 @@
-"""A table in plain text, which the terminal, Markdown and LaTeX each write in their own way."""
+"""Writing a table: as CSV that a spreadsheet opens without running anything, or as text to read."""
 
+import csv
+import io
 import itertools
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import pydantic_core
 
-from leaderboard.tables.pieces import Pieces
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff\u200b]*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Text that looks like a formula gains a leading apostrophe, so a lossless export must use JSONL instead."""
+    return "".join(csv_line(row) for row in (header, *rows))
+
+
+def file_content(name: str, text: str) -> bytes:
+    """Excel reads a CSV file as UTF-8 only if it starts with a byte order mark."""
+    return text.encode("utf-8-sig" if name.endswith(".csv") else "utf-8")
+
+
+def csv_line(row: Iterable[object]) -> str:
+    # The writer quotes only the line ends that it is told to write, so it is told both.
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\r\n").writerow(map(_cell, row))
+    return output.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""
+    text = str(value)
+    if isinstance(value, int | float) or _NUMBER.fullmatch(text):
+        return text
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A cell that is written as `best` if no row in the file has a higher value in its column."""
+
+    column: str
+    value: float
+    plain: str
+    best: str
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """`rows` go by id. No row's pieces depend on which other rows there are."""
+
+    head: str
+    rows: Mapping[str, Sequence[str | Contender]]
+    joint: str = ""
+    tail: str = ""
+
+    def text(self) -> str:
+        tops: dict[str, float] = {}
+        for piece in (piece for row in self.rows.values() for piece in row if isinstance(piece, Contender)):
+            tops[piece.column] = max(piece.value, tops.get(piece.column, piece.value))
+
+        def written(piece: str | Contender) -> str:
+            if isinstance(piece, str):
+                return piece
+            return piece.best if piece.value == tops[piece.column] else piece.plain
+
+        return self.head + self.joint.join("".join(map(written, row)) for row in self.rows.values()) + self.tail
 
 
 @dataclass(frozen=True)

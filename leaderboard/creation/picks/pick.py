@@ -1,7 +1,7 @@
-"""A pick's candidates, from wave to wave. Nothing here touches the disk or the network."""
+"""A stored pick, and how its candidates fare from wave to wave."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,14 +9,90 @@ from leaderboard.creation import metrics
 from leaderboard.creation.audit.length import FEWEST_RUNS, LengthControl, length_caution, length_ratio
 from leaderboard.creation.cases import Case
 from leaderboard.creation.metrics import CaseResult, Metric
-from leaderboard.creation.picks.stored import PickInfo, PickOutcome
 from leaderboard.creation.prompts import Question
-from leaderboard.creation.runs.records import Entry
+from leaderboard.creation.runs.records import Entry, JudgedInfo, JudgedJob, RunInfo
+from leaderboard.creation.runs.run import VERDICTS
 from leaderboard.creation.runs.scoring import case_result, judgments, server_notes
 from leaderboard.files import digest
-from leaderboard.jobs import READABLE_TO_RANK, Replies, Usage
+from leaderboard.jobs import READABLE_TO_RANK, JobKind, Replies, Usage
+from leaderboard.jobs.codec import FORMAT
 from leaderboard.stats import Floats, grouped, stopping
-from leaderboard.stats.intervals import contributions
+from leaderboard.stats.intervals import Estimate, contributions
+from leaderboard.stats.stopping import Look
+
+
+@dataclass(frozen=True)
+class PickInfo(JudgedInfo):
+    """pick.json. Each candidate is described as its full run would be. `waves` are the cases judged after each."""
+
+    within: float
+    waves: tuple[int, ...]
+    candidates: tuple[RunInfo, ...]
+    warnings: tuple[str, ...] = ()
+    format: int = FORMAT
+
+    @property
+    def defaults(self) -> tuple[str, ...] | None:
+        return self.candidates[0].defaults
+
+    @property
+    def cases(self) -> int:
+        return self.waves[-1]
+
+
+@dataclass(frozen=True)
+class PickOutcome:
+    """outcome.json, derived from the replies. `rewards` has each candidate's, on the cases it was judged on.
+
+    `calls` are those that the pick has a reply to, and `full_calls` those that full runs of all candidates take.
+    """
+
+    looks: tuple[Look, ...]
+    rewards: tuple[Estimate, ...]
+    calls: int
+    full_calls: int
+    usage: Usage
+    notes: tuple[str, ...] = ()
+    stopped: str | None = None
+    format: int = FORMAT
+    length_caution: str = ""
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.looks) and len(self.looks[-1].still_in) == 1
+
+
+@dataclass(frozen=True)
+class Pick(JudgedJob[PickInfo, PickOutcome]):
+    kind = JobKind(
+        "pick", "picks/*", "pick.json", "outcome.json", pool=VERDICTS, repair="Pick among the same files again"
+    )
+    info_type = PickInfo
+    summary_type = PickOutcome
+
+    @property
+    def model(self) -> str:
+        return self.info.protocol.judge
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.info.warnings, *self.summary.notes]
+
+    @property
+    def winner(self) -> int | None:
+        """Its place among the candidates."""
+        return self.summary.looks[-1].leader if self.summary.complete else None
+
+    def check_inputs(self) -> None:
+        self.prompts()
+        self.entries()
+
+    def entries(self) -> tuple[tuple[Entry, ...], ...]:
+        """Each candidate's, with the calls of a full run."""
+        return tuple(map(self.entries_of, range(len(self.info.candidates))))
+
+    def entries_of(self, candidate: int) -> tuple[Entry, ...]:
+        return tuple(self.read_entries(f"cases-{candidate}.jsonl", self.info.candidates[candidate].cases))
 
 
 def case_order(cases: Iterable[Case]) -> list[int]:

@@ -1,32 +1,44 @@
-"""The jobs on Creation-MMBench that a visitor can start, under the service's rules."""
+"""The jobs that a visitor can start, under the service's rules. No visitor's code is ever run."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from leaderboard import llm
-from leaderboard.creation.explain.tagging import TaggingPlan
-from leaderboard.creation.explain.tags import TaggingJob, tagging_info
+from leaderboard.creation.explain.tagging import TaggingJob, TaggingPlan, tagging_info
+from leaderboard.creation.generation.generate import Model
+from leaderboard.creation.generation.plan import GenerationPlan
 from leaderboard.creation.picks import plan as picking
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.picks.plan import PickPlan
-from leaderboard.creation.picks.stored import Pick
+from leaderboard.creation.roster.members import MOST_MODELS, member_of, shared_options
+from leaderboard.creation.roster.plan import RosterPlan, plan_roster
+from leaderboard.creation.roster.stored import Order, Roster
 from leaderboard.creation.runs.importing import import_run, store_once
-from leaderboard.creation.runs.options import JudgeOptions, ScoreOptions
+from leaderboard.creation.runs.options import JudgeOptions, Judging, ScoreOptions
 from leaderboard.creation.runs.plan import RunPlan, plan_run
 from leaderboard.creation.runs.records import RunInfo
 from leaderboard.creation.runs.rejudge import plan_rejudge
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.runs.submission import check_before_download, read_submission
-from leaderboard.creation.table import load_table, sources
+from leaderboard.creation.table import is_same_table, load_table, sources
+from leaderboard.crebench.copies import shared_dataset
+from leaderboard.crebench.labelling.board import listed_results
+from leaderboard.crebench.labelling.grading import grade
+from leaderboard.crebench.labelling.plan import LabelOptions, plan_labelling
+from leaderboard.crebench.labelling.stored import Labelling
+from leaderboard.crebench.pairs import PairSelection
+from leaderboard.errors import InputError
 from leaderboard.jobs import CallOptions, Listing, Owner
 from leaderboard.jobs.job import AnyJob
+from leaderboard.llm import router
 from leaderboard.names import checked_name
 from leaderboard.service import bundles
-from leaderboard.service.consent import Shown, confirm
-from leaderboard.service.hiding import follow_hiding
-from leaderboard.service.policy import Refused
-from leaderboard.service.replacing import on_storing
+from leaderboard.service.deleted import follow_hiding
+from leaderboard.service.listings import on_storing, publish_generated
+from leaderboard.service.refusals import Refused, Shown, confirm
 from leaderboard.service.service import Service
 from leaderboard.service.started import Started
 
@@ -179,3 +191,85 @@ def tagging_started(service: Service, run: Run, model: str) -> Started:
     if log.terms().address is not None:
         return Started.of(log, service.policy)
     return service.started(run).for_next_job()
+
+
+def roster_plan(
+    service: Service, user: str | None, order: Order, options: ScoreOptions, model_key: str, *, as_operator: bool
+) -> RosterPlan:
+    """The operator's rows belong to no visitor."""
+    if as_operator or len(order.models) > 1:
+        service.policy.check_operator(user)
+    owner = Owner() if as_operator else service.owner(user)
+    return _roster_plan(service, owner, order, allowed(service, options), model_key)
+
+
+def roster_to_resume(
+    service: Service, user: str | None, roster: Roster, wanted: CallOptions, model_key: str
+) -> RosterPlan:
+    info = service.own(user, roster).info
+    if info.order is None:
+        raise InputError("This was started by a command. Repeat that command to resume it.")
+    wanted = replace(wanted, reasoning_effort=info.protocol.reasoning_effort)
+    options = ScoreOptions(calls=service.policy.calls(info.protocol.judge, service.started(roster).filling(wanted)))
+    owner = Owner(info.owner, service.secret) if info.owner else Owner()
+    judging = Judging(info.protocol, roster.prompts(), info.defaults)
+    return _roster_plan(service, owner, info.order, options, model_key, judging)
+
+
+def _roster_plan(
+    service: Service, owner: Owner, order: Order, options: ScoreOptions, key: str, judging: Judging | None = None
+) -> RosterPlan:
+    if not 0 < len(order.models) <= MOST_MODELS:
+        raise InputError(f"Choose from 1 to {MOST_MODELS} models.")
+    if "@" in order.address or "?" in order.address:
+        raise InputError("The model’s address is stored, so it can hold no password or query. Enter the key apart.")
+    address = order.address or router.SHORT_NAME
+    wanted = replace(shared_options(options.calls), base_url=address, api_key=key)
+    calls = service.policy.model_calls(wanted)
+    members = [member_of(Model(checked_name(name, "model’s name"), calls)) for name in order.models]
+    table = load_table(full_size=True)
+    if judging and not is_same_table(table, judging.protocol.table):
+        raise InputError("This server now has another table, so this cannot go on. Choose the model again.")
+    options = replace(options, per_task=order.per_task)
+    planned = plan_roster(service.store, table, options, members, owner, order=order, judging=judging)
+    if order.publish and not order.per_task:
+        planned = replace(planned, on_run=functools.partial(publish_generated, service.store))
+    return service.admissible(planned)
+
+
+def start_roster(
+    service: Service, user: str | None, plan: RosterPlan, shown: Shown, after: Roster | None = None
+) -> str:
+    def funded(generating: GenerationPlan) -> CallOptions:
+        work, needed = generating.work, generating.quote.needs_server
+        if needed and service.policy.public and work.route and not work.route.problem:
+            if not router.find(work.model).vision:
+                raise Refused(f"{work.model} takes no images. Choose a vision model.")
+            if work.price is None:
+                raise Refused(f"The router lists no price for {work.model}, so you could not agree to its cost.")
+        return service.funded(user, work.options, needed=needed, owner=plan.info.owner)
+
+    return service.start(user, plan.with_model_options(funded), shown, after=after)
+
+
+def listed_labellings(service: Service) -> list[Labelling]:
+    return listed_results(service.store, public=service.policy.public)
+
+
+def start_labelling(
+    service: Service, user: str | None, model: str, selection: PairSelection, options: LabelOptions, shown: Shown
+) -> str:
+    owner = service.owner(user)
+    options = replace(options, calls=service.policy.calls(model.strip(), options.calls))
+    plan = plan_labelling(service.store, shared_dataset(retry=True), model, selection, options, owner)
+    return service.start(user, plan, shown, question=" ".join(plan.notes))
+
+
+def upload_labelling(service: Service, user: str | None, file: Path, name: str) -> str:
+    """Keep a reward model's file as a self-reported result."""
+    owner, name = service.owner(user), checked_name(name)
+    graded = grade(file, shared_dataset(retry=True))
+    with service.admitted(owner.name, new=True):
+        result = graded.keep(service.store, name, owner)
+    follow_hiding(service.store, result)
+    return result.id

@@ -1,5 +1,7 @@
-"""Asking a visitor before a step that costs more, or changes more, than they were shown."""
+"""What a visitor is told when a step needs their consent, is not allowed, or fails."""
 
+import logging
+import traceback
 from dataclasses import dataclass
 
 from leaderboard.errors import LeaderboardError
@@ -31,3 +33,18 @@ def confirm(question: str, shown: Shown | None) -> None:
     asking = Unconfirmed(question)
     if question and shown is not None and shown.confirmed != asking.token:
         raise asking
+
+
+class Refused(LeaderboardError):
+    """The rules do not allow it."""
+
+
+def explained(error: Exception, public: bool) -> str:
+    """An unexpected error is logged, but without its message: a library's can quote the key."""
+    if isinstance(error, LeaderboardError):
+        return error.for_page(public)
+    if isinstance(error, OSError):
+        return f"The server could not store that: {error.strerror}. Try again later."
+    where = "".join(traceback.format_tb(error.__traceback__))
+    logging.getLogger(__name__).error("Failed with %s\n%s", type(error).__name__, where)
+    return "That failed unexpectedly. Whatever was paid for is kept, so try again."
