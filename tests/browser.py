@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -20,7 +19,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import leaderboard
 from leaderboard.cli import main
+from tests.pages import until
 from tests.paths import ROOT, TABLE
+from tests.processes import clean_environment, forked
 from tests.runs import store_run, stored_runs, write_answers
 from tests.standins.crebench import true_boldness, write_copy
 from tests.standins.judge import StandIn, error
@@ -36,19 +37,14 @@ def free_port():
 
 @contextlib.contextmanager
 def serving(env=None, command=None, cwd=ROOT):
-    """Yield the app's process, with its address as `url`."""
+    """Start the app as a user does. Yield its process, with its address as `url`."""
     port = free_port()
     command = command or [sys.executable, "-m", "leaderboard", "serve"]
     env = {**os.environ, "GRADIO_SERVER_PORT": str(port), **{k: str(v) for k, v in (env or {}).items()}}
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(command, env=env, cwd=cwd, stdout=log, stderr=log)
-        process.url = f"http://127.0.0.1:{port}"
         try:
-            deadline = time.monotonic() + 120
-            while not _listening(port):
-                assert process.poll() is None, "the app stopped"
-                assert time.monotonic() < deadline, "the app did not start"
-                time.sleep(0.02)
+            process.url = _address(port, alive=lambda: process.poll() is None)
             yield process
         finally:
             process.kill()
@@ -58,8 +54,17 @@ def serving(env=None, command=None, cwd=ROOT):
 
 
 @contextlib.contextmanager
+def serving_forked(*options, **how):
+    """As `serving`, but without the seconds that it takes to load Gradio."""
+    port = free_port()
+    with forked("serve", "--port", port, *options, **how) as process:
+        process.url = _address(port, process.is_alive)
+        yield process
+
+
+@contextlib.contextmanager
 def serving_here(*options):
-    """As `serving`, but from this process and with its environment, which saves loading Gradio again."""
+    """The app in this process, with the test's environment and patches."""
     port, launched = free_port(), []
     with (
         mock.patch("gradio.Blocks.block_thread", lambda blocks: launched.append(blocks)),
@@ -75,17 +80,24 @@ def serving_here(*options):
         blocks.close(verbose=False)
 
 
-def _listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def _address(port, alive):
+    def listening():
+        assert alive(), "the app stopped"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    until(listening, seconds=120)
+    return f"http://127.0.0.1:{port}"
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*flags):
     """The system's Chromium if there is one, otherwise Playwright's. A missing browser fails; it never skips."""
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    # The headless shell takes half the time, because it has no window around the page to draw.
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    found = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found, args=["--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=found, args=["--disable-quic", *flags])
         yield browser
         browser.close()
 
@@ -101,11 +113,7 @@ def showroom(tmp_path_factory):
     """For the tests that only look. It has `samples`, two other `runs`, a pick, a roster and a CREBench result."""
     home = tmp_path_factory.mktemp("showroom")
     settings = {"LEADERBOARD_HOME": home, "LEADERBOARD_DATASET": TABLE, "LEADERBOARD_OFFLINE": 1}
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("LEADERBOARD_", "OPENAI_", "HF_", "SPACE_"))]:
-            patch.delenv(name)
-        for name, value in settings.items():
-            patch.setenv(name, str(value))
+    with mock.patch.dict(os.environ, clean_environment(settings), clear=True):
         with contextlib.suppress(SystemExit):
             main(["sample"])
         samples = sorted(stored_runs(), key=lambda run: run.info["listing"]["name"])
@@ -118,11 +126,9 @@ def showroom(tmp_path_factory):
                 leaderboard.score(model="gone", model_url=judge.url, judge="gpt-6-luna", base_url=judge.url)
         copy = write_copy(home / "copy", ["vase"])
         leaderboard.score_reward_model(true_boldness, objects="vase", name="Boldness", path=copy)
-        with contextlib.ExitStack() as stack:
-            app = stack.enter_context(serving())
-            patch.undo()
-            app.home, app.samples, app.runs = home, samples, runs
-            yield app
+    with serving_forked(env=clean_environment(settings)) as app:
+        app.home, app.samples, app.runs = home, samples, runs
+        yield app
 
 
 @pytest.fixture(scope="session")
@@ -144,35 +150,36 @@ def arrived(page):
 
 
 @pytest.fixture(scope="session")
-def shared_browser():
-    with chromium() as browser:
+def shared_context():
+    """Every page shares one cache and one process, so that Plotly and Gradio are not compiled again for each."""
+    loopback_only = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    one_process = ["--renderer-process-limit=1", "--disable-site-isolation-trials", "--disable-gpu"]
+    with chromium(*loopback_only, *one_process) as browser:
+        permissions = ["clipboard-read", "clipboard-write"]
+        context = browser.new_context(viewport={"width": 1400, "height": 900}, permissions=permissions)
+        context.new_page()  # It keeps the process alive between tests.
         loop = asyncio.get_running_loop()
         # Playwright leaves its loop marked as running in this thread, where other tests start loops of their own.
         asyncio._set_running_loop(None)
-        yield browser, loop
+        yield context, loop
         asyncio._set_running_loop(loop)
 
 
 @pytest.fixture
-def browser(shared_browser):
-    browser, loop = shared_browser
-    asyncio._set_running_loop(loop)
-    yield browser
-    asyncio._set_running_loop(None)
-
-
-@pytest.fixture
-def page(browser):
+def page(shared_context):
     """A page that fails the test if a script throws or anything is asked of another host."""
-    faults = []
-
-    def guard(route):
-        faults.append(f"asked for {route.request.url}")
-        route.abort()
-
-    permissions = ["clipboard-read", "clipboard-write"]
-    with browser.new_context(viewport={"width": 1400, "height": 900}, permissions=permissions) as context:
-        context.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", guard)
-        context.on("weberror", lambda error: faults.append(str(error.error)))
-        yield context.new_page()
-    assert not faults
+    context, loop = shared_context
+    errors, asked = [], []
+    listeners = {"weberror": lambda one: errors.append(str(one.error)), "request": lambda one: asked.append(one.url)}
+    asyncio._set_running_loop(loop)
+    for event, listener in listeners.items():
+        context.on(event, listener)
+    yield context.new_page()
+    for opened in context.pages[1:]:
+        opened.close()
+    context.clear_cookies()
+    for event, listener in listeners.items():
+        context.remove_listener(event, listener)
+    asyncio._set_running_loop(None)
+    assert not errors
+    assert not [url for url in asked if url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"]

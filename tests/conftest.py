@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from leaderboard.cli import main
 from tests.paths import ANSWERS, TABLE
+from tests.processes import clean_environment
 from tests.standins.judge import QUICK, StandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -25,17 +26,9 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def home(tmp_path):
     """Each test gets its own folders, none of the caller's settings and no way to the network."""
-    with mock.patch.dict(os.environ):
-        for name in list(os.environ):
-            if name.upper().startswith(("LEADERBOARD_", "OPENAI_", "HF_", "SPACE_")) or name.lower().endswith("_proxy"):
-                del os.environ[name]
-        os.environ.update(
-            LEADERBOARD_HOME=str(tmp_path / "home"),
-            LEADERBOARD_OFFLINE="1",
-            LMUData=str(tmp_path / "LMUData"),
-            HF_HOME=str(tmp_path / "hub"),
-            HF_HUB_DISABLE_XET="1",
-        )
+    folders = {"LEADERBOARD_HOME": tmp_path / "home", "LMUData": tmp_path / "LMUData", "HF_HOME": tmp_path / "hub"}
+    env = clean_environment(folders | {"LEADERBOARD_OFFLINE": 1, "HF_HUB_DISABLE_XET": 1})
+    with mock.patch.dict(os.environ, env, clear=True):
         yield tmp_path / "home"
 
 

@@ -2,17 +2,15 @@
 
 import contextlib
 import json
-import os
 import secrets
-import sys
 import threading
 from types import SimpleNamespace
 
 import httpx2
-import pytest
 
-from tests.browser import serving
+from tests.browser import serving_forked
 from tests.paths import TABLE
+from tests.processes import clean_environment
 from tests.standins.hub import Hub, token
 from tests.standins.judge import StandIn, default_reply
 
@@ -20,20 +18,6 @@ JUDGE = "gpt-6-luna"
 KEY, HOST_KEY = "sk-visitor-0123456789abcdef", "sk-operator-0123456789abcdef"
 LINK = "https://example.org/model"
 CALLS = 48
-
-# Starts the app with its output in a file. Any look-up of another host is written there, and stopped.
-_WATCHED = """
-import os, sys
-log = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-os.dup2(log, 1), os.dup2(log, 2)
-def watch(event, args):
-    if event == "socket.getaddrinfo" and args[0] not in ("127.0.0.1", b"127.0.0.1", "localhost", None):
-        print("ANOTHER HOST", args[0])
-        raise OSError("no network")
-sys.addaudithook(watch)
-from leaderboard.cli import main
-main(["serve", *sys.argv[2:]])
-"""
 
 
 def answers(folder, tag=None, first=None):
@@ -67,7 +51,7 @@ def holding(judge, after=0):
 def hosting(folder, *, space=False, **variables):
     """Yield the stand-ins and `start`, which runs the app. `keys` are those that the judge was sent."""
     with Hub() as hub, StandIn() as judge:
-        host = SimpleNamespace(hub=hub, judge=judge, folder=folder, log=folder / "log.txt", keys=[])
+        host = SimpleNamespace(hub=hub, judge=judge, folder=folder, keys=[])
         judge.fault = host.note_key = lambda number, body, headers: host.keys.append(headers["Authorization"][7:])
         env = {
             "LEADERBOARD_OFFLINE": 1,
@@ -82,29 +66,18 @@ def hosting(folder, *, space=False, **variables):
             "HF_HOME": folder / "hub",
             "GRADIO_TEMP_DIR": folder / "uploads",
             "XDG_DATA_HOME": folder / "data",
-            "PYTHONUNBUFFERED": 1,
             **(hub.space_environment() if space else {"LEADERBOARD_HOME": folder / "home"}),
             **variables,
         }
 
         @contextlib.contextmanager
-        def start(*options):
-            with contextlib.ExitStack() as stack:
-                # A module's fixture runs before the one that clears the caller's settings.
-                with pytest.MonkeyPatch.context() as patch:
-                    for name in list(os.environ):
-                        if name.startswith(("LEADERBOARD_", "OPENAI_", "HF_", "SPACE_")) or "proxy" in name.lower():
-                            patch.delenv(name)
-                    process = stack.enter_context(serving(env, [sys.executable, "-c", _WATCHED, host.log, *options]))
-                host.url = process.url
+        def start(*options, first=""):
+            with serving_forked(*options, env=clean_environment(env), first=first) as process:
+                host.url, host.log = process.url, process.log
                 yield process
 
         host.start = start
-        try:
-            yield host
-        finally:
-            print(log := host.log.read_text(), file=sys.stderr)
-        assert "ANOTHER HOST" not in log
+        yield host
 
 
 class Visitor:

@@ -55,8 +55,8 @@ class Unconfirmed(Rejected):
     token = ""
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen"
         time.sleep(0.02)

@@ -10,7 +10,7 @@ import time_machine
 
 import leaderboard
 from leaderboard.creation.published import PAPER_JUDGE
-from tests.browser import serving
+from tests.browser import serving_forked
 from tests.hosted import HOST_KEY, answers
 from tests.kinds import any_reply, every_kind
 from tests.owned import NEW, OLD
@@ -157,6 +157,6 @@ def test_a_second_server_does_not_get_a_daily_cap_of_its_own(cli, monkeypatch):
     for name, value in {"PUBLIC": "1", "SPONSORED": "ada", "DAILY_CAP": "5"}.items():
         monkeypatch.setenv(f"LEADERBOARD_{name}", value)
     monkeypatch.setenv("OPENAI_API_KEY", HOST_KEY)
-    with serving():
+    with serving_forked():
         second = cli("serve")
     assert (second.code, "Another server is spending the daily limit" in second.err) == (2, True)

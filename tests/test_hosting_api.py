@@ -244,7 +244,7 @@ def test_keys_and_tokens_reach_no_file_log_or_message(host, script):
     said += ada.act("resume", job=states[0]["run"], api_key=f"{KEY} x").text
     # Gradio would answer this by writing the session's inputs to a file.
     assert ada.http.get("/gradio_api/deep_link", params={"session_hash": ada.session}).status_code == 404
-    stored = b"".join(path.read_bytes() for path in host.folder.rglob("*") if path.is_file())
+    stored = b"".join(path.read_bytes() for path in [host.log, *host.folder.rglob("*")] if path.is_file())
     assert [secret for secret in (KEY, HOST_KEY, token("")) if secret in said or secret.encode() in stored] == []
 
 

@@ -3,13 +3,10 @@
 The server runs as a Space does, on a folder that behaves as a bucket.
 """
 
-import os
-
 from playwright.sync_api import expect
 
 from tests.hosted import CALLS, KEY, answers, hosting
 from tests.live import sign_in_and_out
-from tests.paths import ROOT
 from tests.standins.hub import Space, token
 from tests.standins.judge import error
 from tests.test_hosting_browser import publish, sign_in, submit
@@ -17,23 +14,24 @@ from tests.test_hosting_browser import publish, sign_in, submit
 BOTH = ("Aurora", "Borealis")
 OLD, NEW = "gpt-4o-2024-08-06", "gpt-6.1-terra"
 
-# Python runs this as the server starts. The file `today` is the calendar by which judges retire.
+# This runs as the server starts. The file `today` is the calendar by which judges retire.
 _START = """
 import datetime, os, pathlib
 from leaderboard.llm import prices
 from tests.bucket import mount
 
+home = pathlib.Path(os.environ["LEADERBOARD_HOME"])
+
 class Calendar(datetime.date):
-    today = staticmethod(lambda: datetime.date.fromisoformat(pathlib.Path(__file__).with_name("today").read_text()))
+    today = staticmethod(lambda: datetime.date.fromisoformat(home.with_name("today").read_text()))
 
 prices.date = Calendar
-mount(pathlib.Path(os.environ["LEADERBOARD_HOME"]))
+mount(home)
 """
 
 
 def as_space(folder, home):
-    path = os.pathsep.join([str(folder), str(ROOT)])
-    return hosting(folder, space=True, LEADERBOARD_HOME=folder / home, LEADERBOARD_JUDGES="", PYTHONPATH=path)
+    return hosting(folder, space=True, LEADERBOARD_HOME=folder / home, LEADERBOARD_JUDGES="")
 
 
 def row(page, name):
@@ -77,12 +75,11 @@ def check_links(page, host, links, names):
 
 
 def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text(_START)
     (tmp_path / "today").write_text("2027-01-13")
     links = {}
     # Drawing charts would be most of the work of each visit.
     page.route("**/plotly.min.js*", lambda route: route.abort())
-    with as_space(tmp_path, "home") as host, host.start():
+    with as_space(tmp_path, "home") as host, host.start(first=_START):
         for user, name in (("ada", "Aurora"), ("bob", "Borealis")):
             sign_in(page, host, user)
             submit(page, answers(tmp_path, name), name)
@@ -114,7 +111,7 @@ def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, mon
         download.value.save_as(tmp_path / "home.zip")
         check_links(page, host, links, BOTH)
 
-    with as_space(tmp_path, "empty home") as host, host.start():
+    with as_space(tmp_path, "empty home") as host, host.start(first=_START):
         open_tools(page, host, "Backup")
         page.locator("#backup-file input[type=file]").set_input_files(tmp_path / "home.zip")
         expect(page.locator("#backup-file").get_by_role("link")).to_be_visible()

@@ -9,10 +9,11 @@ import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
-from tests.browser import serving
+from tests.browser import serving_forked
 from tests.hosted import holding
 from tests.pages import until
 from tests.paths import ANSWERS, INPUTS, TABLE, VLMEVALKIT
+from tests.processes import clean_environment
 from tests.runs import store_run, write_answers
 from tests.standins.judge import StandIn
 
@@ -21,7 +22,10 @@ from tests.standins.judge import StandIn
 def app(tmp_path_factory):
     home = tmp_path_factory.mktemp("app")
     settings = {"LEADERBOARD_HOME": home, "LEADERBOARD_DATASET": TABLE, "LEADERBOARD_OFFLINE": 1}
-    with StandIn() as judge, serving(settings | {"OPENAI_BASE_URL": judge.url}) as process:
+    with (
+        StandIn() as judge,
+        serving_forked(env=clean_environment(settings | {"OPENAI_BASE_URL": judge.url})) as process,
+    ):
         process.home, process.judge = home, judge
         yield process
 
