@@ -183,3 +183,11 @@ def page(shared_context):
     asyncio._set_running_loop(None)
     assert not errors
     assert not [url for url in asked if url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"]
+
+
+@pytest.fixture
+def without_charts(page):
+    """Plotly never arrives. Where a test looks at neither charts nor layout, drawing would be most of its work."""
+    page.add_init_script("""HTMLHeadElement.prototype.append = function (...nodes) {
+        if (!nodes[0].src?.endsWith("plotly.min.js")) Element.prototype.append.apply(this, nodes);
+    }""")

@@ -19,7 +19,7 @@ pytest_plugins = ["tests.browser", "tests.kinds", "tests.standins.router"]
 
 def pytest_collection_modifyitems(items):
     """Files that use the browser take longest, so they start first and the two workers end together."""
-    slow = {item.path for item in items if "browser" in item.fixturenames}
+    slow = {item.path for item in items if "page" in item.fixturenames}
     items.sort(key=lambda item: item.path not in slow)
 
 
@@ -37,6 +37,17 @@ def judge(monkeypatch):
     """A stand-in judge, which the environment points to."""
     monkeypatch.setattr("leaderboard.llm.pacing.WAITS", QUICK)
     with StandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def old_server(request, judge, monkeypatch):
+    """The server that the jobs in the module's FIXTURE were started on, at its PORT, with the batch that one left."""
+    held = json.loads((request.module.FIXTURE / "server.json").read_text())
+    with StandIn(port=request.module.PORT) as server:
+        server.batches.append(held["batch"])
+        server.files[held["batch"]["output_file_id"]] = held["output"].encode()
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
 

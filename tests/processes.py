@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.pages import until
+
 _context = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
 _context.set_forkserver_preload(["tests.warm"])
 
@@ -37,3 +39,12 @@ def forked(*args, env=os.environ, first=""):
             process.join()
             print(printed := log.read_text("utf-8"), file=sys.stderr)
         assert "ANOTHER HOST" not in printed
+
+
+def hear(process, words):
+    until(lambda: words.encode() in process.log.read_bytes())
+
+
+def exit_code(process):
+    process.join(60)
+    return process.exitcode

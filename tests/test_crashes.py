@@ -1,16 +1,17 @@
 """Real `leaderboard score` processes, stopped or doubled at a given call."""
 
+import contextlib
 import json
 import os
+import re
 import signal
-import subprocess
-import sys
 import threading
 from collections import Counter
 
 import pytest
 
 from tests.paths import ANSWERS, TABLE
+from tests.processes import exit_code, forked, hear
 from tests.standins.judge import text_of
 
 CALLS = 48
@@ -45,21 +46,10 @@ class Gate:
 
 @pytest.fixture
 def start(judge):
-    processes = []
-
-    def start():
-        command = [sys.executable, "-m", "leaderboard", "score", ANSWERS, "--name", "Model", "--dataset", TABLE]
-        command += ["--judge", "gpt-6-luna", "--prompts", "builtin", "--concurrency", str(AT_ONCE), "--yes", "--json"]
-        # A process started in the background ignores Ctrl-C, and would pass that on.
-        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
-        signal.signal(signal.SIGINT, previous)
-        return processes[-1]
-
-    yield start
-    for process in processes:
-        with process:
-            process.kill()
+    command = ["score", ANSWERS, "--name", "Model", "--dataset", TABLE, "--judge", "gpt-6-luna"]
+    command += ["--prompts", "builtin", "--concurrency", AT_ONCE, "--yes", "--json"]
+    with contextlib.ExitStack() as processes:
+        yield lambda: processes.enter_context(forked(*command))
 
 
 @pytest.fixture
@@ -74,14 +64,11 @@ def clean(score, judge, monkeypatch, tmp_path):
 
 
 def finish(process, code=0):
-    out, err = process.communicate(timeout=PATIENCE)
-    assert process.returncode == code, err
-    assert "Traceback" not in err
-    return json.loads(out) if out else None
-
-
-def hear(process, words):
-    assert any(words in line for line in process.stderr)
+    """The JSON that it printed, if any."""
+    ended, printed = exit_code(process), process.log.read_text("utf-8")
+    assert (ended, "Traceback" in printed) == (code, False)
+    found = re.search(r"^\{.*^\}", printed, re.M | re.S)
+    return found and json.loads(found[0])
 
 
 def repeated(judge):
@@ -96,7 +83,7 @@ def test_kill_repeats_only_the_calls_in_flight(clean, start, judge, score, passi
         gate, process = Gate(judge, count), start()
         gate.wait()
         process.kill()
-        process.wait()
+        process.join()
         gate.open()
         lost += gate.held
     assert score().json == clean
@@ -108,7 +95,7 @@ def test_a_reply_that_a_kill_cut_short_is_asked_for_again(clean, start, judge, s
     gate, process = Gate(judge, 10), start()
     gate.wait()
     process.kill()
-    process.wait()
+    process.join()
     gate.open()
     newest = max(home.glob("runs/*/incoming/*.jsonl"))
     newest.write_bytes(newest.read_bytes()[:-20])
@@ -119,7 +106,7 @@ def test_a_reply_that_a_kill_cut_short_is_asked_for_again(clean, start, judge, s
 def test_ctrl_c_keeps_the_calls_in_flight(clean, start, judge, score):
     gate, process = Gate(judge, 20), start()
     gate.wait()
-    process.send_signal(signal.SIGINT)
+    os.kill(process.pid, signal.SIGINT)
     hear(process, "Stopping")
     gate.open()
     stopped = finish(process, 1)
@@ -131,9 +118,9 @@ def test_ctrl_c_keeps_the_calls_in_flight(clean, start, judge, score):
 def test_a_second_ctrl_c_abandons_only_the_calls_in_flight(clean, start, judge, score):
     gate, process = Gate(judge, 20), start()
     gate.wait()
-    process.send_signal(signal.SIGINT)
+    os.kill(process.pid, signal.SIGINT)
     hear(process, "Stopping")
-    process.send_signal(signal.SIGINT)
+    os.kill(process.pid, signal.SIGINT)
     finish(process, 1)
     gate.open()
     assert score().json == clean
@@ -159,7 +146,7 @@ def test_a_second_process_waits_until_the_first(clean, start, judge, killed):
     in_flight = sorted(gate.held)
     if killed:
         first.kill()
-        first.wait()
+        first.join()
     gate.open()
     assert finish(second) == clean
     assert repeated(judge) == (in_flight if killed else [])

@@ -13,7 +13,6 @@ from tests.pages import Refused, Site
 from tests.paths import ROOT, TABLE
 from tests.runs import write_answers
 from tests.standins.crebench import write_copy
-from tests.standins.judge import StandIn
 
 FIXTURE = ROOT / "tests/fixtures/every-job"
 PRINTED = json.loads((FIXTURE / "printed.json").read_text())
@@ -34,17 +33,6 @@ def released(home, crebench, monkeypatch):
     shutil.copytree(FIXTURE / "home", home)
     monkeypatch.setenv("LEADERBOARD_DATASET", str(TABLE))
     monkeypatch.setenv("LEADERBOARD_CREBENCH", str(crebench))
-
-
-@pytest.fixture
-def server(judge, monkeypatch):
-    """The server that the jobs were started on, with the batch that one of them left there."""
-    held = json.loads((FIXTURE / "server.json").read_text())
-    with StandIn(port=PORT) as server:
-        server.batches.append(held["batch"])
-        server.files[held["batch"]["output_file_id"]] = held["output"].encode()
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        yield server
 
 
 @pytest.fixture
@@ -116,14 +104,14 @@ def test_a_public_host_keeps_what_was_published_hidden_and_deleted():
 
 
 @pytest.mark.parametrize(("name", "missing"), [("Local", 0), ("Waiting", 0), ("Stopped", 38)])
-def test_a_run_pays_only_for_what_it_lacks(cli, server, answers, name, missing):
+def test_a_run_pays_only_for_what_it_lacks(cli, old_server, answers, name, missing):
     result = cli("score", answers(name), "--name", name, *JUDGING).json
     assert (result["run"], result["status"]) == (ID[name], "complete")
-    assert server.calls == missing
+    assert old_server.calls == missing
 
 
-def test_no_other_job_pays_again(cli, server, answers, tmp_path):
-    model = ["--model", "gpt-6.1-terra", "--base-url", server.url, "--checkpoint", "step-1", "--yes"]
+def test_no_other_job_pays_again(cli, old_server, answers, tmp_path):
+    model = ["--model", "gpt-6.1-terra", "--base-url", old_server.url, "--checkpoint", "step-1", "--yes"]
     assert_holds(cli("pick", answers("early"), answers("late"), *JUDGING).json, PRINTED["pick"])
     assert_holds(cli("explain", ID["Local"], "--reasons", "--yes", "--json").json["reasons"], PRINTED["reasons"])
     for command, name in ((["generate"], "generated.jsonl"), (["describe", "--kind", "generic"], "described.jsonl")):
@@ -132,11 +120,11 @@ def test_no_other_job_pays_again(cli, server, answers, tmp_path):
         assert_holds(list(map(json.loads, written)), list(map(json.loads, released)))
     labelled = cli("label", *model, "--object", "vase", "--first", 3, "--name", "Asked", "--json").json
     assert labelled["result"] == PRINTED["crebench"][1]["result"]
-    assert server.calls == 0
+    assert old_server.calls == 0
     assert_holds(cli("spending", "--json").json, PRINTED["spending"])
 
 
-def test_an_owners_answers_and_a_repeated_move_lead_to_the_same_runs(cli, server, answers, monkeypatch):
+def test_an_owners_answers_and_a_repeated_move_lead_to_the_same_runs(cli, old_server, answers, monkeypatch):
     site = Site(public=True)
     checked = site.api("check", "ada", file=str(answers("Published")), judge="gpt-6.1-terra")
     assert (checked["board"], checked["calls_to_make"]) == (FRONT, 0)
@@ -144,7 +132,7 @@ def test_an_owners_answers_and_a_repeated_move_lead_to_the_same_runs(cli, server
     site.ended(ID["Copy"])
     monkeypatch.setenv("LEADERBOARD_PUBLIC", "1")
     moved = cli("rejudge", "--board", CLOSED, "--judge", "gpt-6.1-terra", "--yes", "--json").json
-    assert ([run["run"] for run in moved["runs"]], server.calls) == ([ID["Copy"]], 0)
+    assert ([run["run"] for run in moved["runs"]], old_server.calls) == ([ID["Copy"]], 0)
 
 
 def test_deleting_covers_a_copy_and_keeps_the_bill(cli, home):
@@ -154,12 +142,12 @@ def test_deleting_covers_a_copy_and_keeps_the_bill(cli, home):
     assert cli("spending", "--json").json["total"] == pytest.approx(PRINTED["spending"]["total"])
 
 
-def test_the_whole_backup_restores_into_an_empty_home(cli, server, answers, home):
+def test_the_whole_backup_restores_into_an_empty_home(cli, old_server, answers, home):
     shutil.rmtree(home)
     assert cli("restore", FIXTURE / "whole.zip", "--mine").code == 0
     assert_whole(cli)
     assert (home / "host-secret").read_bytes() == (FIXTURE / "home/host-secret").read_bytes()
-    assert (cli("score", answers("Waiting"), "--name", "Waiting", *JUDGING).code, server.calls) == (0, 0)
+    assert (cli("score", answers("Waiting"), "--name", "Waiting", *JUDGING).code, old_server.calls) == (0, 0)
 
 
 @pytest.mark.parametrize("name", ["whole.zip", "partial.zip"])

@@ -85,16 +85,18 @@ def test_no_query_gives_a_server_error(views, http):
 
 def test_every_view_passes_axe_and_fits_a_phone(page, showroom, views):
     page.add_init_script(npm_script("axe-core/axe.min.js"))
+    page.goto(showroom.url)
+    page.add_style_tag(content="* { transition: none !important; }")
     faults = {}
     plain = [view for view in views.values() if "chart" not in parts(view["address"])]
-    for view in {look(view["address"]): view for view in plain}.values():
+    # Gradio's styles stay once they have loaded, so the views that need them come last.
+    for view in sorted({look(view["address"]): view for view in plain}.values(), key=lambda view: bool(view["panel"])):
         page.set_viewport_size({"width": 1400, "height": 900})
         page.emulate_media(color_scheme="light")
-        page.goto(f"{showroom.url}/{view['address']}")
-        expect(page.locator("[data-figure]:not(.js-plotly-plot)")).to_have_count(0)
+        page.evaluate("(address) => Site.go(address)", view["address"])
+        expect(page.locator("[data-figure]:not(.js-plotly-plot), form[aria-busy]")).to_have_count(0)
         if view["panel"]:
             expect(page.locator(f".panel-{view['panel']} :is(button, input):visible").first).to_be_visible()
-        page.add_style_tag(content="* { transition: none !important; }")
         found = page.evaluate(AUDIT)
         page.set_viewport_size({"width": 390, "height": 780})
         page.emulate_media(color_scheme="dark")

@@ -40,9 +40,7 @@ def opened(page, url):
     return page
 
 
-def test_a_board_and_its_downloads_are_the_apps(page, showroom, exported):
-    # The charts are compared by their figures, which spares the time to draw them.
-    page.route("**/plotly.min.js", lambda route: route.abort())
+def test_a_board_and_its_downloads_are_the_apps(page, without_charts, showroom, exported):
     own = showroom.runs[0].board
     for address in [
         "?category=CMU&sort=tokens&reverse=1&weights=open&search=intern vl2.5",

@@ -1,7 +1,5 @@
 import io
 import json
-import subprocess
-import sys
 import threading
 
 import pytest
@@ -12,6 +10,7 @@ from leaderboard.creation.answers import MAX_ANSWER_CHARS
 from leaderboard.creation.table import SAMPLE_FOLDER, load_table
 from leaderboard.jobs import CallOptions
 from tests.answer_reading import read_answers
+from tests.processes import exit_code, forked, hear
 from tests.standins.judge import QUICK, StandIn, completion, error, images_of, text_of
 
 ADDRESS, KEY = "LEADERBOARD_MODEL_BASE_URL", "LEADERBOARD_MODEL_API_KEY"
@@ -188,15 +187,13 @@ def test_a_preview_is_reused_and_never_replaces_a_whole_file(generate, server, o
 def test_a_second_process_waits_and_pays_nothing(server, out, cases):
     asked, release = threading.Event(), threading.Event()
     server.reply = lambda body: (asked.set(), release.wait(60), "An answer.")[-1]
-    command = [sys.executable, "-m", "leaderboard", "generate", "--model", "m", "--base-url", server.url]
-    command += ["--dataset", "sample", "--input", "blind", "-o", str(out), "--yes"]
-    with subprocess.Popen(command) as first:
+    command = ["generate", "--model", "m", "--base-url", server.url, "--dataset", "sample", "--input", "blind"]
+    with forked(*command, "-o", out, "--yes") as first:
         assert asked.wait(60)
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as second:
-            waited = any("not to pay twice" in line for line in second.stderr)
+        with forked(*command, "-o", out, "--yes") as second:
+            hear(second, "not to pay twice")
             release.set()
-            second.communicate()
-    assert (waited, first.returncode, second.returncode, server.calls) == (True, 0, 0, 12)
+            assert (exit_code(first), exit_code(second), server.calls) == (0, 0, 12)
 
 
 def test_replies_that_fall_short_are_named(generate, server, out, cases):

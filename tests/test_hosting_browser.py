@@ -24,9 +24,9 @@ def space(tmp_path_factory):
             yield host
 
 
-def sign_in(page, space, user):
+def sign_in(page, space, user, tab="submit"):
     page.context.clear_cookies()
-    page.goto(f"{space.url}/?tab=submit")
+    page.goto(f"{space.url}/?tab={tab}")
     page.get_by_role("link", name="Sign in with Hugging Face").click()
     page.get_by_label("User").fill(user)
     page.get_by_role("button", name="Authorize").click()
@@ -50,7 +50,7 @@ def publish(page):
     page.get_by_role("link", name="see the board").click()
 
 
-def test_sign_in_submit_publish_withdraw_and_sign_out(page, space):
+def test_sign_in_submit_publish_withdraw_and_sign_out(page, without_charts, space):
     page.goto(f"{space.url}/?tab=submit")
     expect(page.get_by_text("no lasting storage")).to_be_visible()
     expect(page.get_by_role("button", name="Start scoring")).to_be_hidden()
@@ -80,7 +80,7 @@ def test_sign_in_submit_publish_withdraw_and_sign_out(page, space):
     assert page.request.post(f"{space.url}/site/action/sign-in", data={"token": token("ada")}).status == 400
 
 
-def test_a_flagged_run_waits_in_the_queue_and_then_for_an_admin(page, space):
+def test_a_flagged_run_waits_in_the_queue_and_then_for_an_admin(page, without_charts, space):
     with holding(space.judge):
         sign_in(page, space, "bob")
         submit(page, answers(space.folder), "First")
@@ -90,8 +90,7 @@ def test_a_flagged_run_waits_in_the_queue_and_then_for_an_admin(page, space):
     publish(page)
     row = page.get_by_role("row").filter(has_text="Sly")
     expect(row).to_contain_text("awaiting review")
-    sign_in(page, space, "root")
-    page.get_by_role("link", name="My runs").click()
+    sign_in(page, space, "root", tab="runs")
     row.get_by_role("link", name="Sly").click()
     page.get_by_role("link", name="Manage").click()
     expect(page.get_by_text("awaiting review")).to_be_visible()
@@ -102,7 +101,7 @@ def test_a_flagged_run_waits_in_the_queue_and_then_for_an_admin(page, space):
     expect(page.get_by_text("awaiting review")).to_be_visible()
 
 
-def test_a_login_that_fails_says_why_and_one_that_works_pays_for_a_row(page, space):
+def test_a_login_that_fails_says_why_and_one_that_works_pays_for_a_row(page, without_charts, space):
     for button, words in (("Deny", "did not authorise"), ("Authorize", "kept back the cookie")):
         page.goto(f"{space.url}/?tab=choose")
         page.get_by_role("link", name="Sign in with Hugging Face").click()

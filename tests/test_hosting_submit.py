@@ -48,7 +48,7 @@ def finished(page, name):
     return page.url.partition("run=")[2][:20]
 
 
-def test_the_page_says_what_will_be_renamed_or_replaced_before_it_happens(page, app):
+def test_the_page_says_what_will_be_renamed_or_replaced_before_it_happens(page, without_charts, app):
     page.goto(app.url)
     upload(page, app, "first", "Alpha")
     button(page, "Start scoring").click()
@@ -90,7 +90,7 @@ def test_the_page_says_what_will_be_renamed_or_replaced_before_it_happens(page, 
     assert rows(app) == {"Gamma": first, "Delta": second}
 
 
-def test_a_run_keeps_its_server_key_and_limit_and_asks_before_another(page, app):
+def test_a_run_keeps_its_server_key_and_limit_and_asks_before_another(page, without_charts, app):
     keys = []
 
     def check_key(number, body, headers):
@@ -156,7 +156,7 @@ def test_a_run_keeps_its_server_key_and_limit_and_asks_before_another(page, app)
     until(lambda: HOST_KEY in app.keys)
 
 
-def test_a_refused_file_is_shown_the_control_that_it_needs(page, app, tmp_path):
+def test_a_refused_file_is_shown_the_control_that_it_needs(page, without_charts, app, tmp_path):
     def only(file):
         page.goto(f"{app.url}/?tab=submit")
         page.locator("#answers-file input[type=file]").set_input_files(file)

@@ -43,8 +43,7 @@ def query(page):
 
 
 def open_tools(page, host, tool):
-    sign_in(page, host, "root")
-    page.get_by_role("link", name="My runs").click()
+    sign_in(page, host, "root", tab="runs")
     page.get_by_role("link", name="Operator’s tools").click()
     page.get_by_role("link", name=tool, exact=True).click()
 
@@ -74,11 +73,9 @@ def check_links(page, host, links, names):
             expect(page.get_by_text("is not here")).to_be_visible()
 
 
-def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, monkeypatch):
+def test_a_public_board_outlives_its_judge_and_its_home(page, without_charts, tmp_path, cli, monkeypatch):
     (tmp_path / "today").write_text("2027-01-13")
     links = {}
-    # Drawing charts would be most of the work of each visit.
-    page.route("**/plotly.min.js*", lambda route: route.abort())
     with as_space(tmp_path, "home") as host, host.start(first=_START):
         for user, name in (("ada", "Aurora"), ("bob", "Borealis")):
             sign_in(page, host, user)
@@ -122,7 +119,7 @@ def test_a_public_board_outlives_its_judge_and_its_home(page, tmp_path, cli, mon
         expect(page.get_by_text("Restored: 4 added")).to_be_visible()
         check_links(page, host, links, BOTH)
 
-        sign_in(page, host, "ada")
+        sign_in(page, host, "ada", tab="runs")
         page.goto(host.url)
         page.get_by_role("link", name="Aurora").first.click()
         page.get_by_role("link", name="Manage").click()

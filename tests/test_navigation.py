@@ -31,7 +31,7 @@ def slow_network(page):
     arrived(page)
 
 
-def test_back_undoes_a_search_and_nothing_else(page, showroom):
+def test_back_undoes_a_search_and_nothing_else(page, without_charts, showroom):
     page.goto(showroom.url)
     page.locator("#sort-vfs").click()
     arrived(page)
@@ -46,7 +46,7 @@ def test_back_undoes_a_search_and_nothing_else(page, showroom):
     expect(search).to_have_value("qwen")
 
 
-def test_choices_made_during_a_load_all_count(page, showroom):
+def test_choices_made_during_a_load_all_count(page, without_charts, showroom):
     page.goto(showroom.url)
     with slow_network(page):
         page.locator("#category-CMU").click()
@@ -81,7 +81,7 @@ def test_each_quick_press_is_a_step_and_keys_outrank_a_filter(page, showroom):
     assert parts(page)["pair"] == "3"
 
 
-def test_after_a_failed_load_the_fields_and_address_match_the_rows(page, showroom):
+def test_after_a_failed_load_the_fields_and_address_match_the_rows(page, without_charts, showroom):
     page.goto(showroom.url)
     before = page.url
     page.route(VIEWS, lambda route: route.abort())

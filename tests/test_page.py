@@ -132,7 +132,7 @@ def test_the_scatters_labels_cover_no_point_and_no_other_label(page, app, width,
         assert gap > -0.5
 
 
-def test_a_stale_link_says_so(page, board_url):
+def test_a_stale_link_says_so(page, without_charts, board_url):
     page.goto(board_url + "?tab=run&run=0123456789abcdef0123")
     expect(page.locator(".notice.warning")).to_contain_text("is not here")
     assert len(models(page)) == 21
@@ -149,7 +149,7 @@ def test_a_phone_shows_the_ranking_and_keeps_the_model_in_view(page, app):
     expect(page.get_by_role("link", name="Gemini-2.0-pro-exp")).to_be_in_viewport(ratio=1)
 
 
-def test_the_keyboard_sorts_and_gets_terms_explained(page, app):
+def test_the_keyboard_sorts_and_gets_terms_explained(page, without_charts, app):
     page.goto(app.url)
     page.locator("#sort-vfs").focus()
     page.keyboard.press("Enter")
@@ -158,7 +158,7 @@ def test_the_keyboard_sorts_and_gets_terms_explained(page, app):
     expect(page.locator("#hint")).to_contain_text("Visual Factuality Score")
 
 
-def test_downloads_the_command_and_the_api_give_the_same_rows(page, app, cli):
+def test_downloads_the_command_and_the_api_give_the_same_rows(page, without_charts, app, cli):
     page.goto(app.url + "/?category=PFW&sort=vfs")
     files = {}
     for name in ("JSON", "CSV"):
@@ -186,7 +186,7 @@ def test_from_an_upload_to_a_new_row_on_the_board(page, app):
     assert app.judge.calls == before + 48
 
 
-def test_a_run_is_cancelled_resumed_and_outlives_its_browser(page, app, tmp_path):
+def test_a_run_is_cancelled_resumed_and_outlives_its_browser(page, without_charts, app, tmp_path):
     before = app.judge.calls
     with holding(app.judge, after=1):
         upload(page, app, write_answers(tmp_path / "slow.jsonl"))
@@ -208,7 +208,7 @@ def test_a_run_is_cancelled_resumed_and_outlives_its_browser(page, app, tmp_path
     assert app.judge.calls == before + 48
 
 
-def test_the_page_asks_which_column_holds_the_answers(page, app, tmp_path):
+def test_the_page_asks_which_column_holds_the_answers(page, without_charts, app, tmp_path):
     file = tmp_path / "two.csv"
     file.write_text("index,response,output\n" + "".join(f"{i},First {i},Second {i}\n" for i in range(12)))
     upload(page, app, file)
@@ -219,7 +219,7 @@ def test_the_page_asks_which_column_holds_the_answers(page, app, tmp_path):
     expect(page.locator(".answer").first).to_contain_text("Second")
 
 
-def test_an_owner_judges_a_run_again(page, app, shared_home):
+def test_an_owner_judges_a_run_again(page, without_charts, app, shared_home):
     run = store_run("Again", [1] * 12)
     page.goto(f"{app.url}/?tab=run&run={run.id}&show=manage")
     page.get_by_label("New judge").fill("gpt-6-luna")
@@ -230,7 +230,7 @@ def test_an_owner_judges_a_run_again(page, app, shared_home):
     expect(page.locator(".lead")).to_contain_text("Judged by gpt-6-luna")
 
 
-def test_score_files_import_in_the_page(page, app):
+def test_score_files_import_in_the_page(page, without_charts, app):
     page.goto(app.url + "/?tab=submit")
     page.get_by_text("Already scored with VLMEvalKit?").click()
     files = [ANSWERS.with_name(f"{ANSWERS.stem}_{name}.xlsx") for name in ("score", "rev_score")]

@@ -4,8 +4,6 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
-import sys
 import threading
 from collections import Counter
 from statistics import fmean
@@ -16,6 +14,7 @@ import pytest
 import leaderboard
 from leaderboard.creation.picks.pick import case_order
 from tests.picking import CASES, JUDGE, deserved, three_candidates, verdicts, write_candidate, write_table
+from tests.processes import forked
 from tests.standins.judge import StandIn, completion, error, text_of
 
 
@@ -156,10 +155,8 @@ def test_a_killed_pick_resumes_to_the_same_winner_without_paying_twice(
             killed.wait(60)
 
     judge.fault = hold
-    command = [sys.executable, "-m", "leaderboard", "pick", *files, *usual, "--yes", "--concurrency", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with forked("pick", *files, *usual, "--yes", "--concurrency", 1):
         in_second_wave = reached.wait(90)
-        process.kill()
     killed.set()
     assert in_second_wave
     in_flight = text_of(judge.requests[-1])

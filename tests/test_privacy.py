@@ -1,15 +1,13 @@
 """What is private stays with its owner."""
 
-import os
 import signal
-import subprocess
-import sys
 
 from tests.hosted import KEY, answers
 from tests.kinds import any_reply
 from tests.owned import OLD, owned_run
 from tests.pages import Site
 from tests.paths import TABLE
+from tests.processes import exit_code, forked
 from tests.standins.judge import error
 
 ACCOUNT = "org-of-ada"
@@ -56,12 +54,9 @@ def test_the_secret_is_for_its_owners_eyes_alone(judge, cli, home, tmp_path, mon
 def test_a_killed_backup_leaves_no_file(judge, tmp_path):
     owned_run("ada", "Aurora")
     (folder := tmp_path / "backups").mkdir()
-    dying = (
-        "import os, zipfile\nfrom leaderboard.cli import main\n"
-        f"zipfile.ZipFile.close = lambda self: os.kill(os.getpid(), {signal.SIGKILL})\n"
-        f"main(['backup', {str(folder / 'home.zip')!r}])"
-    )
-    assert subprocess.run([sys.executable, "-c", dying], env=os.environ).returncode == -signal.SIGKILL
+    dying = f"import os, zipfile; zipfile.ZipFile.close = lambda self: os.kill(os.getpid(), {signal.SIGKILL})"
+    with forked("backup", folder / "home.zip", first=dying) as process:
+        assert exit_code(process) == -signal.SIGKILL
     assert list(folder.iterdir()) == []
 
 

@@ -8,7 +8,6 @@ import pytest
 from tests.pages import Site
 from tests.paths import ROOT, TABLE
 from tests.runs import write_answers
-from tests.standins.judge import QUICK, StandIn
 
 FIXTURE = ROOT / "tests/fixtures/format-1-home"
 RUNS = json.loads((FIXTURE / "runs.json").read_text())
@@ -19,17 +18,6 @@ PORT = 18471  # Replies and batches belong to the address that they came from.
 def released(home, monkeypatch):
     shutil.copytree(FIXTURE / "home", home)
     monkeypatch.setenv("LEADERBOARD_DATASET", str(TABLE))
-
-
-@pytest.fixture
-def judge(monkeypatch):
-    monkeypatch.setattr("leaderboard.llm.pacing.WAITS", QUICK)
-    held = json.loads((FIXTURE / "server.json").read_text())
-    with StandIn(port=PORT) as server:
-        server.batches.append(held["batch"])
-        server.files[held["batch"]["output_file_id"]] = held["output"].encode()
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        yield server
 
 
 @pytest.fixture
@@ -48,7 +36,6 @@ def test_every_run_opens_with_its_id_board_and_figures(cli):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_runs_links_lead_to_it(name):
-
     site, run = Site(), RUNS[name]
     for link in ({"tab": "run", "run": run["run"]}, {"run": run["run"], "case": "0"}, {"board": run["board"]}):
         view = site.view(link)
@@ -57,27 +44,27 @@ def test_a_runs_links_lead_to_it(name):
 
 
 @pytest.mark.parametrize(("name", "options"), [("Judged", []), ("Partial", ["--per-task", 1]), ("Waiting", [])])
-def test_what_was_paid_for_is_not_paid_for_again(score_again, judge, name, options):
+def test_what_was_paid_for_is_not_paid_for_again(score_again, old_server, name, options):
     result = score_again(name, *options)
-    assert (result["run"], result["status"], judge.calls) == (RUNS[name]["run"], "complete", 0)
+    assert (result["run"], result["status"], old_server.calls) == (RUNS[name]["run"], "complete", 0)
 
 
-def test_a_stopped_run_pays_for_the_rest_alone(score_again, judge, home):
+def test_a_stopped_run_pays_for_the_rest_alone(score_again, old_server, home):
     stored = (home / "runs" / RUNS["Stopped"]["run"] / "replies.jsonl").read_text().splitlines()
     assert 0 < len(stored) < 48
-    assert (score_again("Stopped")["status"], judge.calls) == ("complete", 48 - len(stored))
+    assert (score_again("Stopped")["status"], old_server.calls) == ("complete", 48 - len(stored))
 
 
-def test_a_run_judged_under_an_alias_is_not_paid_for_again(score_again, judge):
+def test_a_run_judged_under_an_alias_is_not_paid_for_again(score_again, old_server):
     result = score_again("Alias", "--judge", "gpt-4o-0806")
-    assert (result["overall"]["reward"], judge.calls) == (RUNS["Alias"]["reward"], 0)
+    assert (result["overall"]["reward"], old_server.calls) == (RUNS["Alias"]["reward"], 0)
 
 
-def test_generated_answers_are_not_paid_for_again(cli, judge, tmp_path):
+def test_generated_answers_are_not_paid_for_again(cli, old_server, tmp_path):
     file = tmp_path / "generated.jsonl"
-    assert cli("generate", "--model", "my-vlm", "--base-url", judge.url, "-o", file, "--yes", "--reuse").code == 0
+    assert cli("generate", "--model", "my-vlm", "--base-url", old_server.url, "-o", file, "--yes", "--reuse").code == 0
     then, now = ([*map(json.loads, one.read_bytes().splitlines())] for one in (FIXTURE / "generated.jsonl", file))
-    assert (now, judge.calls) == ([row | {"generated_with": now[0]["generated_with"]} for row in then], 0)
+    assert (now, old_server.calls) == ([row | {"generated_with": now[0]["generated_with"]} for row in then], 0)
 
 
 def test_ratings_still_count(cli):

@@ -44,7 +44,7 @@ def test_every_link_on_every_view_opens_as_itself(site, runs):
             assert "This link’s" not in view["html"], address
             assert "no use for" not in view["html"], address
             assert "<img src=x" not in view["html"], address
-            assert site.view(view["address"]) == view
+            assert view["address"] == address or site.view(view["address"]) == view
             found |= {html.unescape(link) for link in re.findall(r'href="(\?[^"]*)"', view["html"])}
         seen |= wanted
         # Links that differ only in a task, a case or a model are laid out alike, so one stands for them.

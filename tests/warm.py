@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 
 other_hosts = []
@@ -29,6 +30,8 @@ def run(args, env, first, log):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream.fileno())
         stream.reconfigure(line_buffering=True)
     assert not other_hosts, "loading the app looked up another host"
+    # A process started in the background ignores Ctrl-C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.clear()
     os.environ.update(env)
     # These two read the environment as they load.
