@@ -1,7 +1,7 @@
 """What a model may be called."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import urlsplit
 
 import regex
@@ -19,6 +19,7 @@ _NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{Letter}\p{Number}]")
 _FAMILIES = ("gemma|gemini", "gpt|chatgpt", "claude", "qwen|qvq", "llama", "mistral|pixtral", "kimi", "glm", "deepseek")
 
 
+@lru_cache(4096)
 def same_family(judge: str, model: str) -> bool:
     """Going by their names. Judges tend to favour answers that read like their own."""
     patterns = (regex.compile(rf"(?<![a-z])(pali)?({family})", regex.IGNORECASE) for family in _FAMILIES)

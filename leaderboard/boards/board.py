@@ -112,24 +112,23 @@ class Board:
         return sort_rows(filter_rows(self.all_rows(query), query), query)
 
     def all_rows(self, query: Query = _UNFILTERED) -> list[Row]:
-        """Ranked, but neither filtered nor sorted. An export asks for each ranking many times, so they are kept."""
+        """Ranked, but neither filtered nor sorted. Each ranking is kept, apart from the tasks', which are too many."""
         key = query.scope, query.metric, self.shows_published(query)
-        if key not in self._rankings:
-            rows = [run_row(run, self.control.reward(run, query.scope), tasks=query.is_task) for run in self.runs]
-            others = self.judged_by_another
-            rows = [replace(row, unranked=OTHER_JUDGE) if row.id in others else row for row in rows]
-            if query.is_task:
-                rows = [row for row in rows if query.scope in row.scores]
-            elif self.id == PAPER_BOARD:
-                rows += published_rows()
-            elif self.shows_published(query):
-                rows += [replace(row, unranked=REFERENCE) for row in published_rows()]
-            if query.scope != OVERALL:
-                # The paper gives a length only for all cases together.
-                tokens = {run.id: run.tokens(query.scope) for run in self.runs}
-                rows = [replace(row, tokens=tokens.get(row.id)) for row in rows]
-            self._rankings[key] = ranked(rows, query.scope, query.metric)
-        return self._rankings[key]
+        if key in self._rankings:
+            return self._rankings[key]
+        rows = [self._row(run, query) for run in self.runs]
+        if query.is_task:
+            return ranked([row for row in rows if query.scope in row.scores], query.scope, query.metric)
+        for row in published_rows() if self.shows_published(query) else ():
+            # The paper gives a length only for all cases together.
+            tokens = row.tokens if query.scope == OVERALL else None
+            rows.append(replace(row, tokens=tokens, unranked=None if self.id == PAPER_BOARD else REFERENCE))
+        return self._rankings.setdefault(key, ranked(rows, query.scope, query.metric))
+
+    def _row(self, run: Run, query: Query) -> Row:
+        row = run_row(run, self.control.reward(run, query.scope), tasks=query.is_task)
+        tokens = row.tokens if query.scope == OVERALL else run.tokens(query.scope)
+        return replace(row, tokens=tokens, unranked=OTHER_JUDGE if run.id in self.judged_by_another else row.unranked)
 
     def columns(self, query: Query) -> dict[str, list[Metric]]:
         """The metrics to show in each category. The table of all categories has no column that no row could fill."""
@@ -160,10 +159,19 @@ def boards(runs: Iterable[Run], *, public: bool, states: BoardStates | None = No
     }
 
 
+# Ranking takes longer than the rest of a view, so the latest boards are kept, with what they were made of.
+_latest: dict[bool, tuple[object, dict[str, Board]]] = {}
+
+
 def stored_boards(store: Store, *, public: bool | None = None) -> dict[str, Board]:
     """The boards of the home folder. Unless `public` says otherwise, under the rules that the settings give."""
     public = settings.public() if public is None else public
-    return boards(store.all(Run), public=public, states=board_states(store))
+    runs, states = store.all(Run), board_states(store)
+    made_of, known = _latest.get(public, (None, {}))
+    if made_of != (runs, states):
+        known = boards(runs, public=public, states=states)
+        _latest[public] = (runs, states), known
+    return known
 
 
 def control_for(known: Mapping[str, Board], run: Run) -> LengthControl:

@@ -100,10 +100,11 @@ def compare(first: Run, second: Run, control: LengthControl) -> Comparison:
     names = distinct_names([first, second])
     ours, theirs = first.results().cases, second.results().cases
 
-    same_judge = not different_judges([first, second])
+    same_judge, by_index = not different_judges([first, second]), {result.index: result for result in theirs}
 
     def difference(group: Sequence[CaseResult], risk: float) -> Difference:
-        figures = {metric.value: metrics.difference(group, theirs, metric) for metric in Metric}
+        rivals = [by_index[result.index] for result in group if result.index in by_index]
+        figures = {metric.value: metrics.difference(group, rivals, metric) for metric in Metric}
         low, high = _at_risk(figures[Metric.REWARD], risk)
         ahead = names[first.id] if low > 0 else names[second.id] if high < 0 else None
         controlled = control.difference(first.verdicts, second.verdicts, (result.index for result in group))

@@ -5,6 +5,7 @@ bucket needs. When the calls stop, those are merged into replies.jsonl.
 """
 
 import contextlib
+import re
 import secrets
 import shutil
 import threading
@@ -24,7 +25,7 @@ _OPEN_SECONDS = 2.0
 # Room for all the replies that can be in flight.
 _SPARE_BYTES = 20_000_000
 MERGED, INCOMING, TERMS, BATCHES = "replies.jsonl", "incoming", "terms.json", "batches"
-_KEY = slice(len(b'{"key":"'), len(b'{"key":"') + 32)
+_KEY = re.compile(rb'\{"key": ?"(\w+)"')
 
 
 class ReplyWriter:
@@ -115,7 +116,7 @@ class ReplyLog:
         wanted = None if keys is None else {key.encode() for key in keys}
         found: dict[str, dict[int, Record]] = defaultdict(dict)
         for line in self._lines():
-            if wanted is not None and line.startswith(b'{"key":"') and line[_KEY] not in wanted:
+            if wanted is not None and (start := _KEY.match(line)) and start[1] not in wanted:
                 continue
             with contextlib.suppress(ValueError):
                 record = codec.decode(Record, line)

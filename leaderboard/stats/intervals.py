@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, is_dataclass
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -86,6 +87,7 @@ def percentile_interval(draws: ArrayLike, units: int) -> Interval | None:
     return float(low), float(high)
 
 
+@lru_cache(1024)
 def student(degrees_of_freedom: float) -> float:
     """Student's 97.5% quantile."""
     from scipy.special import stdtrit  # A quarter of the time that scipy.stats takes to import.

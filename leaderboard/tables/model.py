@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ class PickedTable:
     found: frozenset[str]
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def indexes(self) -> list[int | None]:
         """Each row's "index", where that is a whole number."""
         return [whole_number(row.get("index", "")) for row in self.rows]

@@ -1,6 +1,8 @@
 """Puts the page together in Gradio and serves it."""
 
 import contextlib
+import gc
+import importlib
 import threading
 from concurrent import futures
 
@@ -8,6 +10,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from leaderboard import background, settings
+from leaderboard.boards.query import Query
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Store
@@ -75,13 +78,16 @@ def serve(host: str | None = None, port: int | None = None, public: bool | None 
 def _rank_boards(service: Service) -> None:
     """The control for length reads every run's verdicts once, which the first visitor should not wait for."""
     for board in service.boards().values():
-        board.rows()
+        for category in board.categories:
+            board.all_rows(Query(category, categories=board.categories))
+    gc.freeze()  # Searching the libraries and these rankings for garbage would hold up a view for a third of a second.
 
 
 def _catch_up(store: Store) -> None:
     """After an upgrade, a crash or a restart that emptied the cache of images."""
     if settings.on_space():
         server_table().load()
+    importlib.import_module("scipy.stats")  # The first scatter chart would wait half a second for it.
     runs = store.all(Run)
     tidy(store)
     save_missing_totals(store)

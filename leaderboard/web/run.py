@@ -29,7 +29,7 @@ def _scores(visit: Visit, run: Run) -> dict[str, object]:
     return {
         "tasks": results.tasks,
         "disagreement": metrics.order_disagreement(results.cases),
-        "row": next((row for row in board.rows() if row.id == run.id), None) if board else None,
+        "row": next((row for row in board.all_rows() if row.id == run.id), None) if board else None,
         "closed": board.closed if board else None,
         "successor": _successor(visit, run, board.closed.successor) if board and board.closed else None,
         "share": sharing.share_section(visit, run),

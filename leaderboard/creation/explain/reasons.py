@@ -193,9 +193,10 @@ class ReasonChanges:
 
 def reason_changes(first: Run, second: Run) -> ReasonChanges | None:
     """None unless one model has read all the lost cases of both: models differ in how they tag."""
+    if not (others := {tagging.model: tagging for tagging in taggings(second)}):
+        return None
     ours, theirs = first.results().cases, second.results().cases
     shared = {case.index for case in ours if case.readable} & {case.index for case in theirs if case.readable}
-    others = {tagging.model: tagging for tagging in taggings(second)}
     for tagging in (one for one in taggings(first) if shared and one.model in others):
         our_costs, their_costs = _costs(ours, tagging, shared), _costs(theirs, others[tagging.model], shared)
         rows = {reason: _change(reason, our_costs[reason], their_costs[reason]) for reason in REASON_FILTERS}

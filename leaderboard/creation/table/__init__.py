@@ -11,15 +11,14 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from leaderboard import downloads, settings
 from leaderboard.creation.cases import Case, cases_are, task_categories
 from leaderboard.creation.table import images, sources
 from leaderboard.creation.table.reading import Reading
 from leaderboard.creation.table.sources import TableFiles
 from leaderboard.errors import InputError, Remedy
-from leaderboard.files import digest, write_atomic
+from leaderboard.files import digest
+from leaderboard.jobs import codec
 from leaderboard.text import listed, quoted
 
 SAMPLE = "sample"
@@ -204,11 +203,10 @@ def _sorted_out(table_id: TableId, every: Sequence[Case]) -> Table:
 def _cached(source: TableFiles, full_size: bool) -> Table:
     stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in source.files]
     path = settings.cache() / "tables" / f"{digest(_PREPARED_FORMAT, stamps)}.json"
-    adapter = TypeAdapter(Table)
     # Preparing a table's images takes much memory, so threads take turns. The sample is too small to matter.
     with contextlib.nullcontext() if source.files[0].parent == SAMPLE_FOLDER else _preparing:
         with contextlib.suppress(OSError, ValueError):
-            table = adapter.validate_json(path.read_bytes())
+            table = codec.decode(Table, path.read_bytes())
             if has_right_images(table.id, table.asked) and (not full_size or has_images(table.asked, images.full_size)):
                 return table
         read = Reading(source, full_size)
@@ -220,5 +218,5 @@ def _cached(source: TableFiles, full_size: bool) -> Table:
         table = replace(table, warnings=warnings, roles=read.roles, columns=read.columns, absent=absent)
         # Image files beside a table can change or appear while the table stays as it is.
         if not read.names_image_files:
-            write_atomic(path, adapter.dump_json(table))
+            codec.write(path, table)
         return table
