@@ -1,5 +1,6 @@
 """Settings, read from the environment each time they are asked for."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -16,8 +17,13 @@ def text(name: str) -> str | None:
 
 
 def path(name: str) -> Path | None:
-    value = text(name)
-    return Path(value).expanduser() if value else None
+    return _expanded(value) if (value := text(name)) else None
+
+
+@functools.cache
+def _expanded(value: str) -> Path:
+    """A run asks for the cache's place thousands of times, once for each look at an image."""
+    return Path(value).expanduser()
 
 
 def on_space() -> bool:
@@ -34,8 +40,8 @@ def cache() -> Path:
     if chosen := path("LEADERBOARD_CACHE"):
         return chosen
     # A Space's home is a bucket, which is too slow for thousands of small images.
-    if path("LEADERBOARD_HOME") and not on_space():
-        return home() / "cache"
+    if (chosen := text("LEADERBOARD_HOME")) and not on_space():
+        return _expanded(f"{chosen}/cache")
     return platformdirs.user_cache_path(_APP)
 
 

@@ -106,3 +106,17 @@ def test_a_correlation_names_the_cautions_of_its_rows(runs, tmp_path):
     (tmp_path / "scores.json").write_text(json.dumps([{"model": "Aurora", "MMMU": 1}]))
     frame = leaderboard.correlation_frame(tmp_path / "scores.json", board=runs[0]["board"])
     assert not missing([*ROW_CAUTIONS, TWO_JUDGES], frame.protocol[0])
+
+
+def test_a_run_that_its_board_does_not_rank_says_so_itself(runs, cli):
+    first, second, _ = runs
+    listed = {run["run"]: run for run in cli("runs", "--json").json["runs"]}
+    told = [
+        second,
+        listed[second["run"]],
+        cli("runs", "Borealis", "--json").json,
+        Site().api("status", run=second["run"]),
+    ]
+    assert [run["unranked"] for run in told] == ["another judge answered"] * len(told)
+    assert all("Another model answered under this judge’s name" in " ".join(run["warnings"]) for run in told)
+    assert first["unranked"] is listed[first["run"]]["unranked"] is None

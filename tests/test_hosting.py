@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import os
+import pickle
 import re
 import shutil
 import threading
@@ -18,6 +19,8 @@ from starlette.testclient import TestClient
 
 from leaderboard.creation.published import PAPER_JUDGE
 from leaderboard.creation.table import load_table
+from leaderboard.service.identity import Tokens
+from leaderboard.service.ledger import DailyCap
 from leaderboard.web import guard
 from tests.browser import serving_here
 from tests.hosted import CALLS, HOST_KEY, JUDGE, KEY, LINK, Visitor, answers, holding
@@ -25,7 +28,7 @@ from tests.owned import record_spending
 from tests.pages import Refused, Rejected, Site, Unconfirmed, parts, until
 from tests.paths import TABLE, VLMEVALKIT
 from tests.runs import printed
-from tests.standins.hub import Hub
+from tests.standins.hub import Hub, token
 from tests.standins.judge import StandIn, completion, default_reply, error, text_of
 
 START = "Start scoring"
@@ -118,6 +121,14 @@ def test_the_hub_is_asked_once_for_a_token_and_its_outage_is_no_refusal(site, mo
         hub.fault = lambda method, path: (503, {})
         with pytest.raises(Rejected, match="Try again"):
             site.api("status", "bob", run="0" * 20)
+
+
+def test_a_token_is_remembered_only_as_a_digest(monkeypatch):
+    with Hub() as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        tokens = Tokens()
+        assert tokens.user(token("ada")) == "ada"
+    assert token("ada").encode() not in pickle.dumps(tokens)
 
 
 def test_a_link_cannot_be_worked_out_from_the_answers(open_site, submit, home):
@@ -241,6 +252,17 @@ def test_jobs_that_fit_the_cap_finish_though_their_worst_cases_do_not(open_site,
     judge.latency = 0.002
     site = open_site(sponsored="a,b,c", daily_cap=1, judges="priced=0/100")
     assert all(complete(site.ended(run)) for run in [submit(site, user, key="") for user in "abc"])
+
+
+def test_calls_in_flight_at_midnight_count_against_the_new_day(home):
+    cap = DailyCap(1.0)
+    with time_machine.travel("2027-01-01 23:59:59+00:00", tick=False) as clock:
+        assert cap.reserve(0.75)
+        clock.shift(2)
+        assert not cap.reserve(0.5)
+        cap.settle(0.75, 0.25)
+        cap.give_back()
+        assert DailyCap(1.0).left() == 0.75
 
 
 def test_a_crash_forgets_no_spending_and_a_new_day_starts_afresh(open_site, submit, judge, home):

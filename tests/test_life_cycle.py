@@ -199,6 +199,12 @@ def test_deleting_makes_no_stopped_job_pay_again(job, judge, cli, kind, lender):
     ]
 
 
+def test_deleting_a_run_names_the_pick_that_still_holds_its_answers(job, cli):
+    pick, run = job("pick").json["pick"], job("score").json["run"]
+    assert f"The same answers stay in pick {pick}" in cli("delete", run).err
+    assert "The same answers stay" not in cli("delete", run, pick, "--yes").err
+
+
 def test_an_interrupted_deletion_repeated_finishes(board, cli, home, monkeypatch):
     move(cli, board)
     total = printed("spending")["total"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from leaderboard.boards.board import stored_control
+from leaderboard.boards.board import as_on_board, stored_control
 from leaderboard.boards.compare import Comparison
 from leaderboard.boards.compare import compare as compare_runs
 from leaderboard.boards.finding import RunName, find_run
@@ -67,7 +67,8 @@ def rejudge(
     plans = plan_rejudges(store, chosen, judges, options, lambda run: secret_for(store, run), replicate=replicate)
     for plan in plans:
         plan.check()
-    return [run.as_result(for_owner=True) for run in run_all(plans, Controls(calls.cap()), batch=calls.batch)]
+    done = run_all(plans, Controls(calls.cap()), batch=calls.batch)
+    return [as_on_board(store, run).as_result(for_owner=True) for run in done]
 
 
 def import_bundle(file: str | Path) -> bundles.Imported:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from leaderboard.boards.board import as_on_board
 from leaderboard.creation.functions import Answerer, ask_functions
 from leaderboard.creation.picks.plan import WITHIN, checked_candidates, checked_within, named_files, plan_pick
 from leaderboard.creation.picks.report import PickResult, pick_result
@@ -57,11 +58,11 @@ def score(
     asked.check_source(file)
     if file is None:
         roster = plan_model(open_store(), asked, options.for_judge(), listing)
-        return roster.only_run(roster.run()).as_result(*roster.notes, for_owner=True)
+        return as_on_board(open_store(), roster.only_run(roster.run())).as_result(*roster.notes, for_owner=True)
     name = listing.checked().with_step
     tables, options, notes = _as_tables({name: file}, options, batch_size)
     plan = plan_file(open_store(), tables[name], options, listing)
-    return plan.run().as_result(*plan.notes, *notes, for_owner=True)
+    return as_on_board(open_store(), plan.run()).as_result(*plan.notes, *notes, for_owner=True)
 
 
 @spread

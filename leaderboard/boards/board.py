@@ -274,3 +274,9 @@ def _nearest(wanted: str, names: Iterable[str]) -> str:
 
 def stored_control(store: Store, run: Run) -> LengthControl:
     return control_for(stored_boards(store), run)
+
+
+def as_on_board(store: Store, run: Run, *, public: bool | None = None) -> Run:
+    """With what only its board can tell: whether the others had another judge under the same name."""
+    board = stored_boards(store, public=public).get(run.board) if run.summary.served else None
+    return replace(run, outsider=True) if board and run.id in board.judged_by_another else run

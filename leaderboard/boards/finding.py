@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from leaderboard.boards.board import as_on_board
 from leaderboard.boards.states import board_states
 from leaderboard.creation.runs.run import Run
 from leaderboard.errors import InputError
@@ -25,14 +26,14 @@ def find_run(store: Store, wanted: RunName) -> Run:
     if not isinstance(wanted, str):
         raise InputError("That names no run. Pass what `score` returned, or a run’s id or name.")
     if store.exists(Run, wanted):
-        return store.get(Run, wanted)
+        return as_on_board(store, store.get(Run, wanted))
     runs = store.all(Run)
     named = [run for run in runs if run.info.name == wanted and not run.info.is_replicate]
     found = _meant(store, named) if named else [run for run in runs if run.answers_to(wanted)]
     if len(found) > 1:
         choices = "".join(f"\n  {run.id}  {run.info.protocol.words}" for run in found)
         raise InputError(f"“{wanted}” could be several runs. Pass one of these ids:{choices}")
-    return found[0] if found else store.get(Run, wanted)
+    return as_on_board(store, found[0] if found else store.get(Run, wanted))
 
 
 def _meant(store: Store, named: list[Run]) -> list[Run]:

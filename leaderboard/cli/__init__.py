@@ -14,6 +14,8 @@ def main(args: Sequence[str] | None = None) -> None:
     # The libraries make many objects that last. Searching them for garbage, at exit too, takes a tenth of a short run.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # Our arrays are too small for threads, and starting those takes a tenth of a second.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         _run(sys.argv[1:] if args is None else args)
     except KeyboardInterrupt:

@@ -44,7 +44,7 @@ def _print_scores(title: str, scores: Mapping[str, Score]) -> None:
 
 
 def say_outcome(run: Run) -> None:
-    note(*run.summary.notes)
+    note(*run.notes)
     if run.info.source is Source.JUDGED:
         say(usage_words(run.summary.usage))
     if not run.summary.complete:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboard.boards.board import easy_name, pick, stored_boards
+from leaderboard.boards.board import as_on_board, easy_name, pick, stored_boards
 from leaderboard.boards.finding import find_run
 from leaderboard.boards.states import BoardStanding, board_states, set_standing
 from leaderboard.cli import options
@@ -114,6 +114,7 @@ def _discard(store: Store, board: str, judge: str, yes: bool) -> None:
 
 
 def _report(done: Sequence[Run], more: dict[str, object], as_json: bool) -> None:
+    done = [as_on_board(open_store(), run) for run in done]
     if as_json:
         print_json({"runs": [run.as_json(for_owner=True) for run in done], **more})
     for run in done:

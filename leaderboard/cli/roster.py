@@ -11,6 +11,7 @@ import typer
 
 from leaderboard import settings
 from leaderboard.boards.board import easy_name, stored_boards
+from leaderboard.boards.finding import find_run
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out, total_words
 from leaderboard.cli.terminal import print_json, print_table, progress_bar, say
@@ -20,7 +21,6 @@ from leaderboard.creation.roster.offers import router_offers
 from leaderboard.creation.roster.plan import RosterPlan, plan_roster
 from leaderboard.creation.roster.stored import Roster
 from leaderboard.creation.runs.options import JudgeOptions, choose_judging
-from leaderboard.creation.runs.run import Run
 from leaderboard.creation.table import Table, load_table
 from leaderboard.errors import InputError
 from leaderboard.jobs import Store
@@ -84,7 +84,7 @@ def _print_missing(store: Store, table: Table, given: JudgeOptions, as_json: boo
 def _report(store: Store, done: Roster, as_json: bool) -> None:
     rows, models = [["Model", "Run", "Reward", "State"]], []
     for outcome in done.summary.models:
-        name, run = outcome.name, store.get(Run, outcome.run) if outcome.run else None
+        name, run = outcome.name, find_run(store, outcome.run) if outcome.run else None
         models.append({"name": name, "stopped": outcome.stopped, "run": run and run.as_json(for_owner=True)})
         if outcome.stopped:
             say(f"{name}: {outcome.stopped}")

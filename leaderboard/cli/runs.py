@@ -1,6 +1,7 @@
 """The commands that list the stored runs, and make training pairs of them."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -41,11 +42,13 @@ def runs(
     for problem in store.problems(Run):
         say(f"Skipped: {problem}")
     wanted = None if owner is None else owner.strip().lower()
-    shown = [one for one in store.all(Run) if wanted in (None, one.info.owner)]
+    boards = stored_boards(store)
+    outsiders = {run for board in boards.values() for run in board.judged_by_another}
+    shown = [replace(one, outsider=one.id in outsiders) for one in store.all(Run) if wanted in (None, one.info.owner)]
     others = [
         one for one in store.folders() if everything and one.job_type is not Run and wanted in (None, one.label.owner)
     ]
-    seen = visibilities(shown, stored_boards(store), public=settings.public())
+    seen = visibilities(shown, boards, public=settings.public())
     if as_json:
         listed: dict[str, object] = {"runs": [one.as_json(for_owner=True) | _facts(one, seen[one.id]) for one in shown]}
         print_json(listed | ({"others": [_other(one) for one in others]} if everything else {}))

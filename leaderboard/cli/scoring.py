@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from leaderboard.boards.board import as_on_board
 from leaderboard.cli import options
 from leaderboard.cli.outcome import print_run, say_outcome
 from leaderboard.cli.paying import carry_out, plan_words
@@ -54,6 +55,7 @@ def score(
             plan = plan_model(open_store(), asked, given.for_judge(), listing)
         run = plan.only_run(carry_out_roster(plan, yes))
         note(*run.info.warnings)
+    run = as_on_board(open_store(), run)
     if as_json:
         print_json(run.as_json(for_owner=True))
     elif run.scored:

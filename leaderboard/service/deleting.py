@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.runs.run import RATINGS_LOCK, SHEETS, Run, sharing_ratings, sheets_of
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Replies, Store, bills, codec
@@ -54,6 +55,10 @@ def deletion_notes(store: Store, doomed: Sequence[JobFolder]) -> list[str]:
             )
         if survivors := twins_outside(store, folder, doomed):
             notes.append(f"The same answers and their ratings stay in run {', '.join(one.id for one in survivors)}.")
+        for pick in (store.folder_of(one) for one in store.all(Pick) if folder.id in one.run_ids):
+            notes += (
+                [] if pick in doomed else [f"The same answers stay in {pick.words}. Delete that too to be rid of them."]
+            )
     return list(dict.fromkeys(notes))
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from filelock import Timeout
 
-from leaderboard.boards.board import Board, stored_boards
+from leaderboard.boards.board import Board, as_on_board, stored_boards
 from leaderboard.boards.states import board_states
 from leaderboard.creation.roster.stored import Roster
 from leaderboard.creation.runs.run import Run
@@ -56,7 +56,7 @@ class Service:
         return job
 
     def run(self, user: str | None, run_id: str) -> Run:
-        return self.job(user, Run, run_id)
+        return as_on_board(self.store, self.job(user, Run, run_id), public=self.policy.public)
 
     def any_job(self, user: str | None, job_id: str) -> AnyJob:
         kinds = (plan.job_type for plan in PLANS if self.store.exists(plan.job_type, job_id))

@@ -18,7 +18,7 @@ def view(visit: Visit) -> Page:
     if not visit.static and visit.service.is_under_way(run):
         return Page(run.info.name, render("progress.html", visit=visit, run=run), poll=True)
     # The job may have ended since the run was read.
-    run = visit.service.store.get(Run, run.id)
+    run = visit.service.run(visit.user, run.id)
     section = "scores" if visit.static else _section(visit, run)
     context = {"scores": _scores, "cases": _cases, "manage": _manage}[section](visit, run)
     return Page(run.info.name, render(f"run_{section}.html", visit=visit, run=run, section=section, **context))

@@ -151,12 +151,10 @@ def swapped(table: PickedTable, cases: Sequence[Case]) -> str | None:
     """VLMEvalKit's `_rev` copy has the baseline under "prediction", and something else in the baseline's column."""
     if "reference_answer_by_gpt4o" not in table.found:
         return None
-    baselines: dict[int | None, str] = {case.index: gist(case.baseline) for case in cases}
-    rows = {index: row for index, row in zip(table.indexes, table.rows, strict=True) if index in baselines}
-    count = sum(
-        gist(row["prediction"]) == baselines[index] != gist(row["reference_answer_by_gpt4o"])
-        for index, row in rows.items()
-    )
+    baselines: dict[int | None, str] = {case.index: case.baseline for case in cases}
+    known = [(baselines[at], row) for at, row in zip(table.indexes, table.rows, strict=True) if at in baselines]
+    rows = known[:: 1 + len(known) // 50]  # Every row of such a file is swapped, so some will tell.
+    count = sum(gist(row["prediction"]) == gist(ours) != gist(row["reference_answer_by_gpt4o"]) for ours, row in rows)
     if count * 2 <= len(rows):
         return None
     original, renamed = re.subn(r"_rev(?:_score)?(?=[ .(])", "", table.name)

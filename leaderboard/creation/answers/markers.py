@@ -173,7 +173,7 @@ def _outside_reasoning(text: str) -> str:
                 return text[announced.end() :]
             if channel.certain:
                 return ""
-    return _outside_blocks(text)
+    return _outside_blocks(text) if any(mark in text for mark in "<◁[") else text
 
 
 def _outside_blocks(text: str) -> str:

@@ -79,6 +79,11 @@ class Pick(JudgedJob[PickInfo, PickOutcome]):
         return [*self.info.warnings, *self.summary.notes]
 
     @property
+    def run_ids(self) -> list[str]:
+        """Those that its candidates' full runs have, or would have."""
+        return [candidate.id for candidate in self.info.candidates]
+
+    @property
     def winner(self) -> int | None:
         """Its place among the candidates."""
         return self.summary.looks[-1].leader if self.summary.complete else None

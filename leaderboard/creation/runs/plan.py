@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Self
 
-from leaderboard import llm
+from leaderboard import background, llm
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.answers.markers import only_reasoning
 from leaderboard.creation.cases import Case, InputMode, input_words
@@ -27,6 +28,7 @@ from leaderboard.jobs import UNNAMED, CallLoop, CallOptions, Listing, Owner, Pla
 from leaderboard.jobs.store import JobFolder
 from leaderboard.jobs.watch import diagnosis, typical
 from leaderboard.settings import VERSION
+from leaderboard.stats.intervals import student
 from leaderboard.tables import Tabular
 from leaderboard.text import listed, quoted
 
@@ -174,6 +176,7 @@ class RunPlan(Plan[RunInfo, Run]):
 
     def ask(self, calls: CallLoop) -> str | None:
         if self.quote.pending and not calls.controls.replay:
+            background.start(_load_scipy)
             restore_images(self.info.protocol, [entry.case for entry in self.entries])
         return super().ask(calls)
 
@@ -300,3 +303,9 @@ def describe(
         judging=judging,
         version=VERSION,
     )
+
+
+def _load_scipy() -> None:
+    """The intervals need it. It takes a sixth of a second, which costs nothing while replies are awaited."""
+    time.sleep(0.5)
+    student(1)

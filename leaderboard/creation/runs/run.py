@@ -28,6 +28,10 @@ VERDICTS = "verdicts"
 OTHER_JUDGE = "another judge answered"
 # The error messages in a file of answers are a provider's words too.
 _QUOTED_ERRORS = re.compile(r"(?<=an error message stands in place of the answer): .*", re.DOTALL)
+_OUTSIDER = (
+    "Another model answered under this judge’s name for the other runs of its board, so this run takes no rank. "
+    "Score it again with its judge’s own name (--judge, with --served-as NAME for a deployment)."
+)
 _MISSING = "Some of this run’s replies are missing from disk. Resuming pays only for those."
 SHEETS = "ratings-*.json"
 RATINGS_LOCK = "ratings"
@@ -80,7 +84,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Run(JudgedJob[RunInfo, Summary]):
-    """`derived` stands in for an outdated results.json."""
+    """`derived` stands in for an outdated results.json.
+
+    A run is an `outsider` if its judge's name stood for another model than for its board's runs. Only the board knows.
+    """
 
     kind = JobKind(
         "run", "runs/*", "run.json", "summary.json", pool=VERDICTS, repair="Score the same answers again", listed=True
@@ -89,6 +96,7 @@ class Run(JudgedJob[RunInfo, Summary]):
     summary_type = Summary
 
     derived: Results | None = field(default=None, repr=False)
+    outsider: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -165,7 +173,7 @@ class Run(JudgedJob[RunInfo, Summary]):
         """Why the run takes no rank, in a word or two."""
         if self.info.source is Source.IMPORTED:
             return "self-reported"
-        if self.summary.foreign:
+        if self.summary.foreign or self.outsider:
             return OTHER_JUDGE
         if not self.summary.complete:
             return "incomplete"
@@ -241,7 +249,12 @@ class Run(JudgedJob[RunInfo, Summary]):
 
     @property
     def _findings(self) -> list[str]:
-        return [*self.info.warnings, *self.info.flags, *self.summary.notes]
+        return [*self.info.warnings, *self.info.flags, *self.notes]
+
+    @property
+    def notes(self) -> list[str]:
+        """What its judging showed."""
+        return [*self.summary.notes, *([_OUTSIDER] if self.outsider else [])]
 
     def replies(self, keys: Collection[str] | None = None) -> Replies:
         """Those that the scores rest on."""

@@ -27,7 +27,7 @@ _PALE = 200
 
 def prepared(image_id: str) -> Path:
     """The reduced JPEG that a judge is sent. One of the sample's is made again if the cache has lost it."""
-    path = settings.cache() / "images" / f"{image_id}.jpg"
+    path = settings.cache() / f"images/{image_id}.jpg"
     if (original := _bundled().get(image_id)) and not path.exists():
         with contextlib.suppress(OSError):
             write_atomic(path, _reduced_jpeg(_open(original.read_bytes())))
@@ -36,7 +36,7 @@ def prepared(image_id: str) -> Path:
 
 def full_size(image_id: str) -> Path:
     """The full-size JPEG that a model under test is sent."""
-    return settings.cache() / "images-full" / f"{image_id}.jpg"
+    return settings.cache() / f"images-full/{image_id}.jpg"
 
 
 def is_right(image_id: str) -> bool:
@@ -93,7 +93,7 @@ def _corrected_id(paper_id: str) -> str:
 
 
 def _right_mark(image_id: str) -> Path:
-    return settings.cache() / "images-right" / image_id
+    return settings.cache() / f"images-right/{image_id}"
 
 
 @cache
