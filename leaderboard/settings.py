@@ -40,8 +40,8 @@ def cache() -> Path:
     if chosen := path("LEADERBOARD_CACHE"):
         return chosen
     # A Space's home is a bucket, which is too slow for thousands of small images.
-    if (chosen := text("LEADERBOARD_HOME")) and not on_space():
-        return _expanded(f"{chosen}/cache")
+    if (own_home := text("LEADERBOARD_HOME")) and not on_space():
+        return _expanded(f"{own_home}/cache")
     return platformdirs.user_cache_path(_APP)
 
 

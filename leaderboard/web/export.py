@@ -54,7 +54,7 @@ _TICKED = Query(ticked=("any",))
 Address = dict[str, str]
 _EXPORTED = Path(__file__).parent / "exported"
 _MARK = "static/export.js"
-_SHARED_SCRIPTS = ("page.js", "_charts.js", "hub.js")
+_SHARED_SCRIPTS = ("page.js", "charts.js", "hub.js")
 _OWN_SCRIPTS = ("arranging.js", "export.js")
 # The views that follow from a link in another. They hold no answers, and need no server.
 _LINKED_TABS = {"about", "model", "run", "correlate", "crebench"}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import threading
 from functools import cache, partial
 from pathlib import Path
@@ -38,6 +39,8 @@ def launch(blocks: gr.Blocks, **options: Any) -> None:
     Gradio asks its own address twice, through the proxy. The first request starts its queue, so it is sent directly.
     The second only checks for an answer within three seconds, so it is left out.
     """
+    # Its queue would look for work every millisecond, and sum up all events so far after each one.
+    blocks._queue.sleep_when_free, blocks._queue.ANAYLTICS_CACHE_FREQUENCY = 0.02, sys.maxsize
     with (
         mock.patch.object(httpx, "get", partial(httpx.get, trust_env=False)),
         mock.patch.object(Server, "run_in_thread", _start_patiently),
