@@ -249,6 +249,7 @@ def _rank_correlation(points: Sequence[tuple[Row, float, float]]) -> str:
 
 
 def by_step(board: Board, query: Query) -> style.Spec:
+    """A curve for each training: the runs that share a name and have a step."""
     traces = []
     for (name, rows), colour in zip(_curves(board, query).items(), cycle(style.SERIES)):
         steps = sorted(rows)

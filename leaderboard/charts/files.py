@@ -48,7 +48,10 @@ class Box:
 
 
 def place_labels(spec: Spec, width: float, height: float) -> None:
-    """Give each label the first side of its point where it covers nothing. One with no such side is dropped."""
+    """Give each label the first side of its point where it covers nothing. One with no such side is dropped.
+
+    In the page a script does this, but a saved figure has none.
+    """
     traces = [trace for trace in spec["data"] if trace.get("mode") == "markers+text"]
     if not traces:
         return

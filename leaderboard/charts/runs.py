@@ -102,6 +102,7 @@ def category_colours(categories: Iterable[str]) -> dict[str, str]:
 
 
 def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> Spec:
+    """Where a run's points went. A bar's `customdata` is the address of its cases."""
     names = style.labels([task_name(task.task) for task in tasks], _LONGEST_LABEL)
     ticks = []
     for task, name in zip(tasks, names, strict=True):
@@ -134,7 +135,10 @@ def _bars(
 
 
 def narrowing(looks: Sequence[Look], names: Sequence[str], within: float) -> style.Spec:
-    """The candidates that lasted longest come first, and take the first colours."""
+    """A pick, wave by wave: each candidate's gap to the leader, its interval, and where it dropped out.
+
+    The candidates that lasted longest come first, and take the first colours.
+    """
     lasted = {number: (look.cases, gap.value) for look in looks for number, gap in look.gaps.items()}
     numbers = sorted(lasted, key=lambda number: lasted[number], reverse=True)
     pens = ((colour, dash) for dash, colour in itertools.product(_DASHES, _COLOURS))

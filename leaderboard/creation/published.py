@@ -82,7 +82,7 @@ def _counts(row: dict[str, str]) -> Counts | None:
 
 
 def checked_repeats(text: str) -> str:
-    """The published model's name as the paper spells it, or "" for none. Case, spaces and dashes do not matter."""
+    """The published model that a run says it repeats, as the paper spells it, or "" for none."""
     if not text.strip():
         return ""
     names = {name_key(model.name): model.name for model in published_models()}

@@ -23,7 +23,7 @@ _MOST_REJECTED = 3
 
 
 class Sender:
-    """Keeps what it has learnt of the server from one wave to the next."""
+    """Sends requests directly or in batches, and keeps what it has learnt of the server from one wave to the next."""
 
     def __init__(self, work: Work, controls: Controls, on_reply: OnReply, watch: Watch, spending: Spending) -> None:
         self._work, self._controls, self._on_reply, self._watch = work, controls, on_reply, watch

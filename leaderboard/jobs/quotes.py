@@ -211,7 +211,10 @@ def _other_servers(cache: ReplyCache, keys: Collection[str], pending: Sequence[s
 
 @dataclass(frozen=True)
 class Allowance:
-    """`calls` leaves out second tries. `cost` applies where the user has set no limit, and is None without a price."""
+    """What was agreed to: a job makes no more calls than its quote, and stops at twice its estimate.
+
+    `calls` leaves out second tries. `cost` applies where the user has set no limit, and is None without a price.
+    """
 
     calls: int
     cost: float | None

@@ -112,6 +112,7 @@ def strangers(model: str, served: Counter[str], served_as: str | None = None) ->
 
 
 def without_strangers(model: str, replies: Replies, served_as: str | None) -> Replies:
+    """Without the replies of another model. A proxy can fall back to one, and say so only in the reply."""
     others = strangers(model, served_names(every_record(replies)), served_as) if model else set()
     if not others:
         return replies

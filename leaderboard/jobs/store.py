@@ -45,6 +45,8 @@ class Label:
 
 @dataclass(frozen=True)
 class JobFolder:
+    """A job's folder, whether or not it opens. Listing, deleting, backups and bills go by this, whatever the kind."""
+
     home: Path
     job_type: type[AnyJob]
     id: str

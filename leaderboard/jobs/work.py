@@ -19,7 +19,10 @@ PLAIN_REPLY = 500
 
 @dataclass(frozen=True)
 class Route:
-    """`name` pins the provider on the wire. A `problem` matters only once there are calls to make."""
+    """On the Hub's router a job keeps to one provider, since providers can run one model in different ways.
+
+    `name` pins the provider on the wire. A `problem` matters only once there are calls to make.
+    """
 
     name: str
     provider: str

@@ -26,6 +26,7 @@ def price_at(server: Server) -> Price | None:
 
 
 def _listed(server: Server) -> Price | None:
+    """In the table that ships with genai-prices, which needs no network."""
     from genai_prices.data_snapshot import get_snapshot
 
     # A deployment can be called anything, so the model's own name goes first.

@@ -27,7 +27,7 @@ _JUDGED_WELL = Summary({}, calls=1, pending=0, unreadable=0, unanswered=0, token
 
 
 def on_storing(service: Service, info: RunInfo) -> str:
-    """For a run that is about to be judged or imported."""
+    """What judging or importing a run would rename or take off a board. It is empty if nothing is lost."""
     stored = next((run for run in service.store.all(Run) if run.id == info.id), None)
     if stored is None:
         return on_listing(service, Run(service.store.folder(Run, info.id).path, info, _JUDGED_WELL))

@@ -188,6 +188,7 @@ def _batch(records: Sequence[dict[str, Any]], wanted: Wanted, places: Sequence[s
 
 
 def read_object(value: object, wanted: Wanted) -> list[Grid]:
+    """A table in memory is read as the same values in a JSON file would be."""
     if _is_pandas(value, "DataFrame"):
         return [_frame(value)]
     if _is_pandas(value, "Series") or isinstance(value, Mapping):

@@ -53,7 +53,10 @@ class Contender:
 
 @dataclass(frozen=True)
 class Pieces:
-    """`rows` go by id. No row's pieces depend on which other rows there are."""
+    """A file as a head, its rows by id and a tail. The static export joins the same pieces in the browser.
+
+    No row's pieces depend on which other rows there are.
+    """
 
     head: str
     rows: Mapping[str, Sequence[str | Contender]]

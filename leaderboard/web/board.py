@@ -95,7 +95,7 @@ def _some(link: Link, name: str, options: Sequence[str]) -> list[str]:
 
 
 def view(visit: Visit) -> Page:
-    link, known = visit.link, visit.service.boards()
+    link, known = visit.link, visit.boards
     board, query = read_view(link, known)
     rows = board.rows(query)
     # While rows are being ticked, the table goes on listing the others.

@@ -35,7 +35,7 @@ def view(visit: Visit) -> Page:
         "correlate.html",
         visit=visit,
         board=board,
-        boards=board_names(visit.service.boards()),
+        boards=board_names(visit.boards),
         query=query,
         categories={name: category_name(name) for name in board.categories},
         example=_result(found, "Example: the OC score") if found.has_result else "",

@@ -77,7 +77,7 @@ def _headers(name: str) -> dict[str, str]:
 
 
 def of_board(visit: Visit, kind: str) -> Response:
-    board, query = read_view(visit.link, visit.service.boards())
+    board, query = read_view(visit.link, visit.boards)
     if kind not in BOARD_PIECES or visit.link.notes:
         raise InputError("This download’s link is out of date. Open the leaderboard and download from there.")
     return attachment(board_file(board, query, kind), f"leaderboard-{board.id}-{query.category}.{kind}")

@@ -28,7 +28,7 @@ def view(visit: Visit) -> Page:
         text_only=replace(table, rows=own),
         text_only_method=text_only.method,
     )
-    rank = next(row.rank for row in visit.service.boards()[PAPER_BOARD].all_rows() if row.id == model.name)
+    rank = next(row.rank for row in visit.boards[PAPER_BOARD].all_rows() if row.id == model.name)
     score = model.scores[OVERALL]
     figures = {
         name: formatted(score.of(metric).value, signed=metric is Metric.REWARD)

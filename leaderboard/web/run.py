@@ -25,7 +25,7 @@ def view(visit: Visit) -> Page:
 
 
 def _scores(visit: Visit, run: Run) -> dict[str, object]:
-    results, board = run.results(), visit.service.boards().get(run.info.protocol.board)
+    results, board = run.results(), visit.boards.get(run.info.protocol.board)
     return {
         "tasks": results.tasks,
         "disagreement": metrics.order_disagreement(results.cases),

@@ -124,7 +124,7 @@ def load_the_table(service: Service, user: str | None, fields: Fields) -> None:
 
 def showcase(visit: Visit, kind: str) -> Response:
     """One case for a board, with its leaders' answers. The page asks for it once the table is on screen."""
-    known = visit.service.boards()
+    known = visit.boards
     board, query = read_view(visit.link, known)
     scope, runs = query.scope, {run.id: run for run in board.runs}
     rows = board.rows(Query(scope, categories=board.categories))

@@ -4,11 +4,12 @@ import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from leaderboard.boards.board import control_for
+from leaderboard.boards.board import Board, control_for
 from leaderboard.boards.states import board_states
 from leaderboard.creation.audit.length import LengthControl
 from leaderboard.creation.protocol import PAPER_BOARD
@@ -131,11 +132,15 @@ class Visit:
     opened: list[Run] = field(default_factory=list)
     """The runs that the link named."""
 
+    @cached_property
+    def boards(self) -> dict[str, Board]:
+        return self.service.boards()
+
     @property
     def front(self) -> str:
         """The board that the bare address opens. An export may have left the operator's choice out."""
         front = board_states(self.service.store).front
-        return PAPER_BOARD if self.static and front not in self.service.boards() else front
+        return PAPER_BOARD if self.static and front not in self.boards else front
 
     def owns(self, job: AnyJob) -> bool:
         return not self.static and self.service.policy.owns(self.user, job)
@@ -154,10 +159,10 @@ class Visit:
         return error.for_page(self.service.policy.public)
 
     def control(self, run: Run) -> LengthControl:
-        return control_for(self.service.boards(), run)
+        return control_for(self.boards, run)
 
     def listed_runs(self) -> list[Run]:
-        return [run for board in self.service.boards().values() for run in board.runs]
+        return [run for board in self.boards.values() for run in board.runs]
 
     def known_runs(self) -> list[Run]:
         """Those that are no secret from this visitor: the listed ones, then their own."""
