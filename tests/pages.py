@@ -1,6 +1,7 @@
 """The page in this process, without a browser or a port. Only `_assemble` knows how the app is put together."""
 
 import asyncio
+import contextlib
 import functools
 import html
 import os
@@ -18,15 +19,16 @@ ORIGIN = "https://board.example"
 
 
 def _assemble(public):
-    """The page's routes, a function that builds its panels and named endpoints, and its logins."""
+    """The page's routes, functions that build all of its Gradio app and its named endpoints alone, and its logins."""
     from leaderboard.service.policy import Policy
     from leaderboard.service.service import Service
+    from leaderboard.web.api import add_endpoints
     from leaderboard.web.app import _blocks
     from leaderboard.web.routes import routes
     from leaderboard.web.site import Site
 
     site = Site(Service(Policy.from_settings(public)))
-    return routes(site), lambda: _blocks(site), site.service.sessions
+    return routes(site), lambda: _blocks(site), lambda: add_endpoints(site.service), site.service.sessions
 
 
 def start_up():
@@ -72,6 +74,13 @@ def _hub():
     return Hub().__enter__()
 
 
+@contextlib.contextmanager
+def _unserved():
+    """Gradio would make its web app and the browser's config three times over, and nothing here is sent to them."""
+    with mock.patch("gradio.routes.App.create_app"), mock.patch("gradio.Blocks.get_config_file"):
+        yield
+
+
 class Site:
     """A server on the current home. Making another is a restart. `settings` are LEADERBOARD_ variables for its policy.
 
@@ -80,7 +89,7 @@ class Site:
 
     def __init__(self, public=False, **settings):
         with mock.patch.dict(os.environ, {f"LEADERBOARD_{name.upper()}": str(v) for name, v in settings.items()}):
-            routes, self._build_blocks, self.sessions = _assemble(public)
+            routes, self._build_blocks, self._add_endpoints, self.sessions = _assemble(public)
         app = Starlette(routes=routes)
 
         async def signed_in(scope, receive, send):
@@ -91,9 +100,16 @@ class Site:
 
     @functools.cached_property
     def blocks(self):
-        # Gradio would make its web app and the browser's config three times over, and nothing here is sent to them.
-        with mock.patch("gradio.routes.App.create_app"), mock.patch("gradio.Blocks.get_config_file"):
+        with _unserved():
             return self._build_blocks()
+
+    @functools.cached_property
+    def _endpoints(self):
+        import gradio as gr
+
+        with _unserved(), gr.Blocks(analytics_enabled=False) as blocks:
+            self._add_endpoints()
+        return {one.api_name: one.fn for one in blocks.fns.values()}
 
     def get(self, path, user=None, headers=None, **query):
         return self._http.get(path, params=query or None, headers={"X-User": user or "", **(headers or {})})
@@ -135,9 +151,8 @@ class Site:
         if user:
             os.environ.setdefault("HF_ENDPOINT", _hub().url)
             given["token"] = token(user)
-        (handler,) = (one for one in self.blocks.fns.values() if one.api_name == endpoint)
         try:
-            return handler.fn(**given)
+            return self._endpoints[endpoint](**given)
         except gr.Error as error:
             raise Rejected(error.message) from None
 
