@@ -18,7 +18,7 @@ from tests.standins.proxies import Socks
 NO_PROXY = "[::1],fc00::/7,.example.org"
 # As on a busy machine, the server takes ten seconds to start by the clock, and its first answer comes too late.
 BUSY = """
-import asyncio, os, time, httpx, uvicorn
+import asyncio, time, httpx, uvicorn
 from leaderboard.cli import main
 
 clock, startup = time.time, uvicorn.Server.startup
@@ -33,7 +33,7 @@ def late(*arguments, **options):
     raise httpx.ReadTimeout("timed out")
 
 uvicorn.Server.startup, httpx.head = slow_startup, late
-main(["serve", "--port", os.environ["GRADIO_SERVER_PORT"]])
+main(["serve"])
 """
 
 
