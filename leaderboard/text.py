@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def counted(count: float, noun: str) -> str:
@@ -25,6 +26,7 @@ def quoted(text: str, *, limit: int = 40) -> str:
     return f'"{shown}{"…" if len(text) > limit else ""}"'
 
 
+@lru_cache(16_384)  # A large board writes the same thousands of figures for every visitor.
 def formatted(value: float | None, digits: int = 2, signed: bool = False) -> str:
     """A figure with a real minus sign, at which a line does not break. Zero has no sign, and unknown is a dash."""
     if value is None:

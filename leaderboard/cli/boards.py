@@ -62,9 +62,9 @@ def board(
     if (chart or against) and (figure is None or correlate is not None):
         raise InputError("--chart and --against choose the board’s figure. Pass them with --figure, not --correlate.")
     store = open_store()
+    known = stored_boards(store)
     for problem in store.problems(Run):
         say(f"Skipped: {problem}")
-    known = stored_boards(store)
     chosen = pick(known, board)
     query = query_from(category, sort, chosen, reference=reference, models=model or (), metrics=metric or ())
     if correlate is not None:

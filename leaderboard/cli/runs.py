@@ -39,10 +39,10 @@ def runs(
         else:
             sys.stdout.writelines(RUN_FILES["jsonl"](found))
         return
+    boards = stored_boards(store)
     for problem in store.problems(Run):
         say(f"Skipped: {problem}")
     wanted = None if owner is None else owner.strip().lower()
-    boards = stored_boards(store)
     outsiders = {run for board in boards.values() for run in board.judged_by_another}
     shown = [replace(one, outsider=one.id in outsiders) for one in store.all(Run) if wanted in (None, one.info.owner)]
     others = [

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -63,7 +64,8 @@ class CaseResult:
 
     def __post_init__(self) -> None:
         # Earlier releases stored only the task.
-        object.__setattr__(self, "category", self.category or task_categories().get(self.task))
+        if not self.category:
+            object.__setattr__(self, "category", task_categories().get(self.task))
 
     @property
     def readable(self) -> list[int]:
@@ -81,11 +83,13 @@ class CaseResult:
 
     def observations(self, metric: Metric) -> Sequence[float]:
         """The values whose mean, pooled over cases, is the metric."""
-        if metric is Metric.REWARD:
-            return [REWARD_PER_STEP * verdict for verdict in self.readable]
-        if metric is Metric.WIN_RATE:
-            return [100 * (verdict > 0) for verdict in self.readable]
-        return self.vfs
+        return self.vfs if metric is Metric.VFS else _points(self.verdicts, metric)
+
+
+@lru_cache(128)
+def _points(verdicts: tuple[int | None, ...], metric: Metric) -> tuple[int, ...]:
+    readable = (verdict for verdict in verdicts if verdict is not None)
+    return tuple(REWARD_PER_STEP * one if metric is Metric.REWARD else 100 * (one > 0) for one in readable)
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,8 @@ class Store:
         return cast(tuple[J, ...], self._scan(job_type).jobs)
 
     def problems(self, job_type: type[AnyJob]) -> tuple[str, ...]:
-        return self._scan(job_type).problems
+        """A sentence about each job that the last call of `all` left out."""
+        return (self._scans.get(job_type) or self._scan(job_type)).problems
 
     def _scan(self, job_type: type[AnyJob]) -> _Scan:
         with self._scanning:

@@ -80,6 +80,7 @@ def _rank_boards(service: Service) -> None:
     for board in service.boards().values():
         for category in board.categories:
             board.all_rows(Query(category, categories=board.categories))
+    importlib.import_module("scipy.stats")  # The first scatter chart would wait half a second for it.
     gc.freeze()  # Searching the libraries and these rankings for garbage would hold up a view for a third of a second.
 
 
@@ -87,7 +88,6 @@ def _catch_up(store: Store) -> None:
     """After an upgrade, a crash or a restart that emptied the cache of images."""
     if settings.on_space():
         server_table().load()
-    importlib.import_module("scipy.stats")  # The first scatter chart would wait half a second for it.
     runs = store.all(Run)
     tidy(store)
     save_missing_totals(store)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Self
@@ -261,7 +261,11 @@ class Run(JudgedJob[RunInfo, Summary]):
         return scored_replies(self.info, self.log.stored(keys), self.log.terms())
 
     def results(self) -> Results:
-        return self.derived or self.read(Results, self.folder / "results.json")
+        path = self.folder / "results.json"
+        try:
+            return self.derived or _results(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise self.damaged(path) from error
 
     def entries(self, index: int | None = None) -> list[Entry]:
         """All entries, or the one with this index."""
@@ -329,3 +333,9 @@ def sharing_ratings(store: Store, info: RunInfo) -> list[Run]:
 
 def sheets_of(runs: list[Run]) -> list[Path]:
     return [path for run in runs for path in run.folder.glob(SHEETS)]
+
+
+@lru_cache(4)
+def _results(content: bytes) -> Results:
+    """One view asks for a run's results several times. Its summary has vouched for their format."""
+    return codec.decode(Results, content)
