@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ def pytest_collection_modifyitems(items):
     """Files that use the browser take longest, so they start first and the two workers end together."""
     slow = {item.path for item in items if "page" in item.fixturenames}
     items.sort(key=lambda item: item.path not in slow)
+    gc.freeze()  # All that was loaded lasts, and searching it for garbage would slow every test.
 
 
 @pytest.fixture(autouse=True)

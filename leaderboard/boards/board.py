@@ -160,17 +160,18 @@ def boards(runs: Iterable[Run], *, public: bool, states: BoardStates | None = No
 
 
 # Ranking takes longer than the rest of a view, so the latest boards are kept, with what they were made of.
-_latest: dict[bool, tuple[object, dict[str, Board]]] = {}
+_latest: dict[bool, tuple[list[Run], BoardStates | None, dict[str, Board]]] = {}
 
 
 def stored_boards(store: Store, *, public: bool | None = None) -> dict[str, Board]:
     """The boards of the home folder. Unless `public` says otherwise, under the rules that the settings give."""
     public = settings.public() if public is None else public
-    runs, states = store.all(Run), board_states(store)
-    made_of, known = _latest.get(public, (None, {}))
-    if made_of != (runs, states):
+    runs, states = [run for run in store.all(Run) if run.is_listed(public)], board_states(store)
+    # The store gives the very same run until its files change.
+    earlier_runs, earlier_states, known = _latest.get(public, ([], None, {}))
+    if list(map(id, runs)) != list(map(id, earlier_runs)) or states != earlier_states:
         known = boards(runs, public=public, states=states)
-        _latest[public] = (runs, states), known
+        _latest[public] = runs, states, known
     return known
 
 

@@ -32,6 +32,7 @@ from leaderboard.stats.intervals import student
 from leaderboard.tables import Tabular
 from leaderboard.text import listed, quoted
 
+_MANY_CALLS = 500
 NAME_THE_TABLE = Remedy(
     "Name the right one with --dataset or LEADERBOARD_DATASET.",
     "Set LEADERBOARD_DATASET to the right one, and start the page again.",
@@ -176,8 +177,9 @@ class RunPlan(Plan[RunInfo, Run]):
 
     def ask(self, calls: CallLoop) -> str | None:
         if self.quote.pending and not calls.controls.replay:
-            background.start(_load_scipy)
             restore_images(self.info.protocol, [entry.case for entry in self.entries])
+        if len(self.quote.pending) > _MANY_CALLS:
+            background.start(_load_scipy)
         return super().ask(calls)
 
     def save(self, stored: Replies, stopped: str | None) -> None:
