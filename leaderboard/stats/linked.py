@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leaderboard.stats import Floats
+from leaderboard.stats.correlation import rank_correlation
 from leaderboard.stats.intervals import Estimate, informative, student, wilson
 
 _FEWEST_RANKED = 5
@@ -53,7 +54,7 @@ def mean_spearman(groups: list[tuple[Floats, Floats]]) -> Estimate:
     """
     if not groups or min(x.shape[-1] for x, _ in groups) < _FEWEST_RANKED:
         return Estimate()
-    correlations = [float(_spearman(x, y).mean()) for x, y in groups]
+    correlations = [float(rank_correlation(x, y).mean()) for x, y in groups]
     # A group with a flat ranking has no correlation, and leaving it out would flatter the rest.
     if math.isnan(value := float(np.mean(correlations))):
         return Estimate()
@@ -68,16 +69,6 @@ def mean_spearman(groups: list[tuple[Floats, Floats]]) -> Estimate:
 def _variance(x: Floats, y: Floats, rho: float) -> float:
     count: int = x.shape[-1]
     others = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, count - 1)
-    without_each = np.nan_to_num(_spearman(x[:, others], y[:, others])).mean(axis=0)
+    without_each = np.nan_to_num(rank_correlation(x[:, others], y[:, others])).mean(axis=0)
     jackknife = (count - 1) * float(without_each.var())
     return max(jackknife, (1 - rho**2) ** 2 * (1 + rho**2 / 2) / (count - 3))
-
-
-def _spearman(x: Floats, y: Floats) -> Floats:
-    """Along the last axis. NaN where a side is constant."""
-    from scipy.stats import rankdata
-
-    middle = (x.shape[-1] + 1) / 2
-    x, y = rankdata(x, axis=-1) - middle, rankdata(y, axis=-1) - middle
-    with np.errstate(invalid="ignore"):
-        return np.asarray((x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1)))

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import importlib
 import threading
 from concurrent import futures
 
@@ -80,7 +79,6 @@ def _rank_boards(service: Service) -> None:
     for board in service.boards().values():
         for category in board.categories:
             board.all_rows(Query(category, categories=board.categories))
-    importlib.import_module("scipy.stats")  # The first scatter chart would wait half a second for it.
     gc.freeze()  # Searching the libraries and these rankings for garbage would hold up a view for a third of a second.
 
 
