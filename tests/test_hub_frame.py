@@ -45,6 +45,13 @@ def fitted(frame):
     frame.wait_for_function("Math.abs(innerHeight - document.body.offsetHeight) < 2")
 
 
+def scrolled(page, frame):
+    """Wait until the frame knows how far its parent has scrolled, which the parent tells it a moment later."""
+    top = page.evaluate("-document.querySelector('iframe').getBoundingClientRect().top")
+    assert top > 0
+    frame.wait_for_function("top => Math.abs(Site.screen.top() - top) < 2", arg=top)
+
+
 def on_screen(locator):
     expect(locator).to_be_in_viewport(ratio=0.99)
 
@@ -69,7 +76,7 @@ def test_messages_buttons_and_the_next_case_are_on_screen(page, hub, showroom, w
 
     last = frame.locator("#board-table tbody th a").last
     last.scroll_into_view_if_needed()
-    frame.wait_for_function("Site.screen.top() > 0")
+    scrolled(page, frame)
     last.click()
     on_screen(frame.locator("h1"))
     frame.evaluate("history.back()")
@@ -86,7 +93,7 @@ def test_messages_buttons_and_the_next_case_are_on_screen(page, hub, showroom, w
             expect(frame.locator("form[aria-busy]")).to_have_count(0)
         page.evaluate("scrollTo(0, 99999)")
         expect(item).not_to_be_in_viewport()
-        frame.wait_for_function("Site.screen.top() > 0")
+        scrolled(page, frame)
         page.keyboard.press(key)
         expect(item).not_to_have_attribute("data-item", first)
         on_screen(item)
@@ -103,6 +110,8 @@ def test_the_frame_fits_with_gradio_and_scrolls_for_signing_in(page, hub, showro
 
     page.route("**/login/*", lambda route: route.fulfill(content_type="text/html", body="<h1>Authorize</h1>"))
     frame.locator("#view").evaluate("view => { view.innerHTML = '<a href=\"login/huggingface\">Sign in</a>'; }")
+    fitted(frame)
     frame.get_by_role("link", name="Sign in").click()
     expect(page.locator("iframe")).to_have_attribute("scrolling", "yes")
-    assert page.locator("iframe").bounding_box()["height"] == 850
+    expect(frame.get_by_text("Authorize")).to_be_visible()
+    expect(page.locator("iframe")).to_have_css("height", "850px")

@@ -15,6 +15,7 @@
     const frame = window.parentIFrame;
     // Gradio would make the frame as tall as its own panels, even hidden ones.
     delete window.parentIFrame;
+    frame.autoResize(false);
     let seen = { scrollTop: 0, offsetTop: 0, windowHeight: innerHeight }, target;
 
     const top = () => seen.scrollTop - seen.offsetTop;
@@ -33,7 +34,8 @@
 
     Site.screen = { top, height: () => seen.windowHeight, scrollTo };
     frame.getPageInfo((info) => publish((seen = info)));
-    new ResizeObserver(fit).observe(document.body);
+    const fitting = new ResizeObserver(fit);
+    fitting.observe(document.body);
     addEventListener("resize", () => {
       publish();
       // The parent cannot scroll to a place before the frame has grown to hold it.
@@ -43,6 +45,7 @@
     // The sign-in page opens in this frame, and does not resize it.
     document.addEventListener("click", ({ target: clicked }) => {
       if (!clicked.closest('a[href^="login/"]')) return;
+      fitting.disconnect(); // A scroll bar would change this page's height before it has gone.
       parent.postMessage({ type: "SET_SCROLLING", enabled: true }, "*");
       frame.size(seen.windowHeight - seen.offsetTop);
     });
@@ -50,6 +53,6 @@
 
   const src = document.body.dataset.resizer;
   if (!src) return;
-  window.iFrameResizer = { autoResize: false, sizeWidth: false, onReady };
+  window.iFrameResizer = { onReady };
   document.head.append(Object.assign(document.createElement("script"), { src }));
 })();
