@@ -278,6 +278,10 @@ def stored_control(store: Store, run: Run) -> LengthControl:
 
 
 def as_on_board(store: Store, run: Run, *, public: bool | None = None) -> Run:
+    return as_on(stored_boards(store, public=public), run) if run.summary.served else run
+
+
+def as_on(known: Mapping[str, Board], run: Run) -> Run:
     """With what only its board can tell: whether the others had another judge under the same name."""
-    board = stored_boards(store, public=public).get(run.board) if run.summary.served else None
+    board = known.get(run.board)
     return replace(run, outsider=True) if board and run.id in board.judged_by_another else run

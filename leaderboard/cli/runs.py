@@ -1,14 +1,13 @@
 """The commands that list the stored runs, and make training pairs of them."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from leaderboard import settings
-from leaderboard.boards.board import stored_boards
+from leaderboard.boards.board import as_on, stored_boards
 from leaderboard.boards.finding import find_run
 from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.cli import options
@@ -43,8 +42,7 @@ def runs(
     for problem in store.problems(Run):
         say(f"Skipped: {problem}")
     wanted = None if owner is None else owner.strip().lower()
-    outsiders = {run for board in boards.values() for run in board.judged_by_another}
-    shown = [replace(one, outsider=one.id in outsiders) for one in store.all(Run) if wanted in (None, one.info.owner)]
+    shown = [as_on(boards, one) for one in store.all(Run) if wanted in (None, one.info.owner)]
     others = [
         one for one in store.folders() if everything and one.job_type is not Run and wanted in (None, one.label.owner)
     ]
