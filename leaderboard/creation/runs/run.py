@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 import pydantic_core
 
@@ -35,6 +35,12 @@ _OUTSIDER = (
 _MISSING = "Some of this run’s replies are missing from disk. Resuming pays only for those."
 SHEETS = "ratings-*.json"
 RATINGS_LOCK = "ratings"
+
+
+class _ByCase(NamedTuple):
+    verdicts: Verdicts
+    scopes: dict[str, list[int]]
+    lengths: dict[int, int]
 
 
 @dataclass(frozen=True)
@@ -213,21 +219,21 @@ class Run(JudgedJob[RunInfo, Summary]):
 
     @property
     def verdicts(self) -> Verdicts:
-        return self._by_case[0]
+        return self._by_case.verdicts
 
     @property
     def scopes(self) -> dict[str, list[int]]:
         """The cases of each task and category."""
-        return self._by_case[1]
+        return self._by_case.scopes
 
     def tokens(self, scope: str) -> float | None:
         """The mean length of its answers in a task or a category."""
-        lengths = self._by_case[2]
+        lengths = self._by_case.lengths
         own = [lengths[index] for index in self.scopes.get(scope, ()) if index in lengths]
         return fmean(own) if own else None
 
     @cached_property
-    def _by_case(self) -> tuple[Verdicts, dict[str, list[int]], dict[int, int]]:
+    def _by_case(self) -> _ByCase:
         """A board reads this for each of its runs, as plain JSON for speed. A damaged file only leaves it empty."""
         try:
             content = codec.encode(self.derived) if self.derived else (self.folder / "results.json").read_bytes()
@@ -235,9 +241,9 @@ class Run(JudgedJob[RunInfo, Summary]):
             tasks = grouped((one["task"], one["index"]) for one in cases)
             categories = grouped((one.get("category") or usual.get(one["task"], ""), one["index"]) for one in cases)
             lengths = {one["index"]: one.get("length", 0) for one in cases if one.get("answered", True)}
-            return verdicts_by_length(cases), tasks | categories, lengths
+            return _ByCase(verdicts_by_length(cases), tasks | categories, lengths)
         except (OSError, ValueError, LookupError, TypeError):
-            return verdicts_by_length([]), {}, {}
+            return _ByCase(verdicts_by_length([]), {}, {})
 
     @property
     def warnings(self) -> list[str]:
