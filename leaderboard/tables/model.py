@@ -64,6 +64,10 @@ class PickedTable:
         """Each row's "index", where that is a whole number."""
         return [whole_number(row.get("index", "")) for row in self.rows]
 
+    @cached_property
+    def numbered(self) -> bool:
+        return any(index is not None for index in self.indexes)
+
     def stated(self, column: str) -> set[str]:
         """The distinct texts in a column, if the file has it."""
         return {" ".join(row.get(column, "").split()) for row in self.rows} - {""}

@@ -136,8 +136,7 @@ def _read(source: Tabular, chosen: dict[str, str], name: str | None) -> PickedTa
 
 def _with_questions(table: PickedTable) -> PickedTable:
     """An "input" can be anything. It is the question beside the "target" of Inspect and lmms-eval, or with no index."""
-    numbered = any(index is not None for index in table.indexes)
-    if "question" in table.found or "input" not in table.found or (numbered and "target" not in table.headers):
+    if "question" in table.found or "input" not in table.found or (table.numbered and "target" not in table.headers):
         return table
     rows = [row | {"question": row["input"]} for row in table.rows]
     # Inspect numbers samples from 1 when the task gives them no ids.

@@ -94,9 +94,8 @@ def _alike(theirs: str, ours: str) -> bool:
 
 def joined_by_question(table: PickedTable, cases: Sequence[Case], ignore: Collection[int]) -> PickedTable:
     """The table with an index for each row that has none, if the row's question is that of exactly one case."""
-    numbered = any(index is not None for index in table.indexes)
     # Where no id is a number, the ids are another tool's own.
-    loose = [at for at, row in enumerate(table.rows) if not (numbered and row["index"].strip())]
+    loose = [at for at, row in enumerate(table.rows) if not (table.numbered and row["index"].strip())]
     asked = {at: question for at in loose if (question := table.rows[at].get("question", "").strip())}
     if not asked:
         if "index" not in table.found:
