@@ -2,13 +2,12 @@
 
 import contextlib
 import functools
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Self
 
-from leaderboard import background, llm
+from leaderboard import llm
 from leaderboard.creation.answers import Answers
 from leaderboard.creation.answers.markers import only_reasoning
 from leaderboard.creation.cases import Case, InputMode, input_words
@@ -28,11 +27,9 @@ from leaderboard.jobs import UNNAMED, CallLoop, CallOptions, Listing, Owner, Pla
 from leaderboard.jobs.store import JobFolder
 from leaderboard.jobs.watch import diagnosis, typical
 from leaderboard.settings import VERSION
-from leaderboard.stats.intervals import student
 from leaderboard.tables import Tabular
 from leaderboard.text import listed, quoted
 
-_MANY_CALLS = 500
 NAME_THE_TABLE = Remedy(
     "Name the right one with --dataset or LEADERBOARD_DATASET.",
     "Set LEADERBOARD_DATASET to the right one, and start the page again.",
@@ -178,8 +175,6 @@ class RunPlan(Plan[RunInfo, Run]):
     def ask(self, calls: CallLoop) -> str | None:
         if self.quote.pending and not calls.controls.replay:
             restore_images(self.info.protocol, [entry.case for entry in self.entries])
-        if len(self.quote.pending) > _MANY_CALLS:
-            background.start(_load_scipy)
         return super().ask(calls)
 
     def save(self, stored: Replies, stopped: str | None) -> None:
@@ -305,9 +300,3 @@ def describe(
         judging=judging,
         version=VERSION,
     )
-
-
-def _load_scipy() -> None:
-    """The intervals need it. It takes a sixth of a second, which costs nothing while replies are awaited."""
-    time.sleep(0.5)
-    student(1)
