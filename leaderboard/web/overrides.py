@@ -6,7 +6,7 @@ import sys
 import threading
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unittest import mock
 
 import gradio as gr
@@ -19,6 +19,17 @@ _BAD_INPUT = (
 )
 
 
+class _NoSession:
+    """It takes a session's place and keeps nothing. A new session would copy every component's settings."""
+
+    def __contains__(self, key: int) -> bool:
+        return False
+
+    def __setitem__(self, key: int, value: object) -> None: ...
+
+    _update_value_in_config = __setitem__
+
+
 class ForgetfulBlocks(gr.Blocks):
     async def preprocess_data(self, block_fn: Any, inputs: list[Any], state: Any, explicit_call: bool = False) -> Any:
         """Gradio would keep a session's last inputs long after the job, and log those of a call that has too few.
@@ -27,7 +38,7 @@ class ForgetfulBlocks(gr.Blocks):
         """
         defaults = [getattr(block, "value", None) for block in block_fn.inputs[len(inputs) :]]
         try:
-            return await super().preprocess_data(block_fn, [*inputs, *defaults], None, explicit_call)
+            return await super().preprocess_data(block_fn, [*inputs, *defaults], cast(Any, _NoSession()), explicit_call)
         except Exception:
             # A key in the wrong place would be quoted as a bad value.
             raise gr.Error(_BAD_INPUT, print_exception=False) from None
@@ -45,7 +56,8 @@ def launch(blocks: gr.Blocks, **options: Any) -> None:
         mock.patch.object(httpx, "get", partial(httpx.get, trust_env=False)),
         mock.patch.object(Server, "run_in_thread", _start_patiently),
     ):
-        blocks.launch(**options, prevent_thread_lock=True, _frontend=False)
+        _, address, _ = blocks.launch(**options, prevent_thread_lock=True, quiet=True, _frontend=False)
+    print(f"The page is at {address} until you press Ctrl-C.", flush=True)
     blocks.block_thread()
 
 
