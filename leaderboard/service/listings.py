@@ -12,7 +12,8 @@ from leaderboard.creation.protocol import SAMPLE_BOARD
 from leaderboard.creation.published import checked_repeats
 from leaderboard.creation.runs.records import RunInfo, Summary
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.runs.sample import SAMPLE_MODELS, score_sample
+from leaderboard.creation.runs.sample import score_sample
+from leaderboard.creation.table import SAMPLE_MODELS
 from leaderboard.errors import InputError
 from leaderboard.jobs import Store, Usage, Weights
 from leaderboard.jobs.copies import with_copies, with_same_content

@@ -4,7 +4,6 @@ Each model has a folder under the run's reasons/, with its replies and tags.json
 """
 
 import contextlib
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from leaderboard.creation.metrics import CaseResult
 from leaderboard.creation.protocol import SAMPLE_BOARD
 from leaderboard.creation.runs.records import RunInfo
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.table import SAMPLE_FOLDER
+from leaderboard.creation.table import sample_rows
 from leaderboard.errors import InputError
 from leaderboard.files import digest
 from leaderboard.jobs import (
@@ -266,12 +265,11 @@ def recorded_tagging(run: Run) -> Tagging:
         raise InputError("Only the sample has recorded tags. Name a model.")
 
     def rows(name: str) -> dict[tuple[str, int, str], str]:
-        lines = map(json.loads, (SAMPLE_FOLDER / name).read_bytes().splitlines())
-        wanted = (row for row in lines if row.get("question", "preference") == "preference")
+        wanted = (row for row in sample_rows(name) if row.get("question", "preference") == "preference")
         return {(row["model"], row["index"], row["order"]): row["text"] for row in wanted}
 
-    judged = rows("replies.jsonl")
-    recorded = {judged[call].strip(): text for call, text in rows("reasons.jsonl").items()}
+    judged = rows("replies")
+    recorded = {judged[call].strip(): text for call, text in rows("reasons").items()}
     cases = tuple(loss.tagged(recorded.get(loss.reasoning, "")) for loss in _losses(run))
     return Tagging(RECORDED_TAGGER, cases, run.info.created, Usage(cost=0.0), judging_of(run))
 

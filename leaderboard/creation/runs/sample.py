@@ -1,17 +1,13 @@
 """Takes the bundled sample through the real pipeline, with recorded replies where a judge would be."""
 
-import json
-
 from leaderboard import llm
 from leaderboard.creation.prompts import BUILTIN
 from leaderboard.creation.protocol import RECORDED_JUDGE
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.plan import plan_file
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.table import SAMPLE, SAMPLE_FOLDER
+from leaderboard.creation.table import SAMPLE, SAMPLE_FOLDER, SAMPLE_MODELS, sample_rows
 from leaderboard.jobs import Controls, Listing, Store
-
-SAMPLE_MODELS = {"careful": "Careful (sample)", "hasty": "Hasty (sample)"}
 
 
 def score_sample(store: Store) -> list[Run]:
@@ -21,7 +17,7 @@ def score_sample(store: Store) -> list[Run]:
 def _score(store: Store, model: str, name: str) -> Run:
     options = ScoreOptions(dataset=SAMPLE, judge=RECORDED_JUDGE, prompts=BUILTIN)
     plan = plan_file(store, SAMPLE_FOLDER / f"{model}.jsonl", options, Listing(name, public=True))
-    lines = map(json.loads, (SAMPLE_FOLDER / "replies.jsonl").read_bytes().splitlines())
+    lines = sample_rows("replies")
     recorded = {(row["index"], row["question"], row["order"]): row["text"] for row in lines if row["model"] == model}
     texts = {
         call.key: recorded[entry.index, call.question, call.order] for entry in plan.entries for call in entry.calls

@@ -1,6 +1,5 @@
 """From a file of answers, or a table in memory, to the answers that are to be judged."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,7 +13,15 @@ from leaderboard.creation.answers.questions import gist
 from leaderboard.creation.cases import Case
 from leaderboard.creation.runs.options import ScoreOptions
 from leaderboard.creation.runs.run import Run
-from leaderboard.creation.table import SAMPLE_FOLDER, Table, against, first_of_each_task, load_table, needs_download
+from leaderboard.creation.table import (
+    SAMPLE_MODELS,
+    Table,
+    against,
+    first_of_each_task,
+    load_table,
+    needs_download,
+    sample_rows,
+)
 from leaderboard.creation.table.rows import case_from
 from leaderboard.errors import InputError, Remedy
 from leaderboard.jobs import Store
@@ -32,7 +39,7 @@ _IMPORT = Remedy("Give it to `leaderboard import`.", "Upload it under “Already
 @cache
 def sample_cases() -> tuple[Case, ...]:
     """Without their images."""
-    return tuple(case_from(row, "cases.jsonl") for row in _lines("cases"))
+    return tuple(case_from(row, "cases.jsonl") for row in sample_rows("cases"))
 
 
 def _are_the_samples(cases: Sequence[Case]) -> bool:
@@ -43,7 +50,7 @@ def _are_the_samples(cases: Sequence[Case]) -> bool:
 def answers_the_sample_instead(file: PickedTable, cases: Sequence[Case]) -> bool:
     """Whether the `cases` are others, but most rows have one of the sample's questions or of its bundled answers."""
     questions = [gist(case.question) for case in sample_cases()]
-    bundled = {gist(row["prediction"]) for model in ("careful", "hasty") for row in _lines(model)} - {""}
+    bundled = {gist(row["prediction"]) for model in SAMPLE_MODELS for row in sample_rows(model)} - {""}
     rows = [(gist(row.get("question", "")), gist(row["prediction"])) for row in file.rows[: 2 * len(questions)]]
     known = sum(answer in bundled or any(question in asked for question in questions) for asked, answer in rows)
     return known * 2 > len(rows) and not _are_the_samples(cases)
@@ -55,10 +62,6 @@ def sample_doubt(file: PickedTable, cases: Sequence[Case]) -> str:
     if alike and len(cases) > len(file.rows) and not _are_the_samples(cases):
         return f"It has just the indexes of the sample’s {len(file.rows)} cases, so these may be the sample’s answers."
     return ""
-
-
-def _lines(name: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (SAMPLE_FOLDER / f"{name}.jsonl").read_bytes().splitlines()]
 
 
 class SampleAnswers(InputError):

@@ -4,12 +4,14 @@
 """
 
 import contextlib
+import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from leaderboard import downloads, settings
 from leaderboard.creation.cases import Case, cases_are, task_categories
@@ -23,6 +25,7 @@ from leaderboard.text import listed, quoted
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = settings.DATA / "sample"
+SAMPLE_MODELS = {"careful": "Careful (sample)", "hasty": "Hasty (sample)"}
 _PREPARED_FORMAT = 9
 _NAMED_LEFT_OUT = 50
 _LEFT_OUT = "left out for lack of a baseline answer"
@@ -132,6 +135,11 @@ def _completed(table: Table, full_size: bool, may_download: bool) -> Table:
     kept = {case.index: case for case in table.cases}
     cases = tuple(kept.get(case.index, case) for case in origin.cases)
     return replace(origin, id=replace(origin.id, digest=content_digest(cases)), cases=cases)
+
+
+def sample_rows(name: str) -> list[dict[str, Any]]:
+    """The sample's cases, replies or reasons, or the answers of one of its models."""
+    return [json.loads(line) for line in (SAMPLE_FOLDER / f"{name}.jsonl").read_bytes().splitlines()]
 
 
 def needs_download(dataset: Path | str | None) -> bool:
