@@ -120,3 +120,5 @@ def test_a_run_that_its_board_does_not_rank_says_so_itself(runs, cli):
     assert [run["unranked"] for run in told] == ["another judge answered"] * len(told)
     assert all("Another model answered under this judge’s name" in " ".join(run["warnings"]) for run in told)
     assert first["unranked"] is listed[first["run"]]["unranked"] is None
+    for address in ("?tab=runs", "?tab=admin&show=runs"):
+        assert Site().show(address).count("another judge answered") == 1, address

@@ -278,10 +278,16 @@ def stored_control(store: Store, run: Run) -> LengthControl:
 
 
 def as_on_board(store: Store, run: Run, *, public: bool | None = None) -> Run:
-    return as_on(stored_boards(store, public=public), run) if run.summary.served else run
+    return _as_on(stored_boards(store, public=public), run) if run.summary.served else run
 
 
-def as_on(known: Mapping[str, Board], run: Run) -> Run:
+def stored_runs(store: Store, *, public: bool | None = None) -> list[Run]:
+    """Newest first, each as it is on its board."""
+    known = stored_boards(store, public=public)
+    return [_as_on(known, run) for run in store.all(Run)]
+
+
+def _as_on(known: Mapping[str, Board], run: Run) -> Run:
     """With what only its board can tell: whether the others had another judge under the same name."""
     board = known.get(run.board)
     return replace(run, outsider=True) if board and run.id in board.judged_by_another else run

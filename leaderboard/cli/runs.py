@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from leaderboard import settings
-from leaderboard.boards.board import as_on, stored_boards
+from leaderboard.boards.board import stored_boards, stored_runs
 from leaderboard.boards.finding import find_run
 from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.cli import options
@@ -42,7 +42,7 @@ def runs(
     for problem in store.problems(Run):
         say(f"Skipped: {problem}")
     wanted = None if owner is None else owner.strip().lower()
-    shown = [as_on(boards, one) for one in store.all(Run) if wanted in (None, one.info.owner)]
+    shown = [one for one in stored_runs(store) if wanted in (None, one.info.owner)]
     others = [
         one for one in store.folders() if everything and one.job_type is not Run and wanted in (None, one.label.owner)
     ]

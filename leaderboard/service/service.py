@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from filelock import Timeout
 
-from leaderboard.boards.board import Board, as_on_board, stored_boards
+from leaderboard.boards.board import Board, as_on_board, stored_boards, stored_runs
 from leaderboard.boards.states import board_states
 from leaderboard.creation.roster.stored import Roster
 from leaderboard.creation.runs.run import Run
@@ -48,6 +48,9 @@ class Service:
 
     def boards(self) -> dict[str, Board]:
         return stored_boards(self.store, public=self.policy.public)
+
+    def runs(self) -> list[Run]:
+        return stored_runs(self.store, public=self.policy.public)
 
     def job(self, user: str | None, job_type: type[J], job_id: str) -> J:
         job = self.store.get(job_type, job_id)

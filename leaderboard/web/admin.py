@@ -103,7 +103,7 @@ def _judge(visit: Visit) -> Context:
 def _runs(visit: Visit) -> Context:
     """Newest first, with those that do not open."""
     service, link = visit.service, visit.link
-    runs = service.store.all(Run)
+    runs = service.runs()
     seen = visibilities(runs, service.boards(), public=service.policy.public)
     rows = [(run.id, run.kind.word, run.info, run) for run in runs]
     others = [(one.id, one.kind.word, one.label, None) for one in service.store.folders() if one.id not in seen]

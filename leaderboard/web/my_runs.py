@@ -14,7 +14,8 @@ from leaderboard.web.visit import Visit
 
 def view(visit: Visit) -> Page:
     service, user = visit.service, visit.user
-    runs, picks, crebench = service.jobs_of(user, Run), service.jobs_of(user, Pick), service.jobs_of(user, Labelling)
+    runs = [run for run in service.runs() if service.policy.owns(user, run)]
+    picks, crebench = service.jobs_of(user, Pick), service.jobs_of(user, Labelling)
     rosters = [roster for roster in service.jobs_of(user, Roster) if not roster.summary.complete]
     own: list[AnyJob] = [*runs, *picks, *crebench, *rosters]
     admin = service.policy.is_admin(user)
