@@ -165,6 +165,25 @@ def test_a_login_pays_for_a_row_once_the_amount_is_agreed(space, router, home):
     assert f"https://huggingface.co/{QWEN}" in space.show({"run": run})
 
 
+def test_a_chosen_model_takes_one_of_the_days_places_even_once_it_is_deleted(space, router):
+    site = Site(public=True, runs_per_day=2)
+    site.sessions.open("ada", token=token("ada"))
+    link = agreed(site, "roster", "ada", model=QWEN, judge=GEMMA, calls=60)
+    (run,) = set(re.findall(r"run=(\w{20})", site.settled(link)))
+    for job in (parts(link)["roster"], run):
+        site.act("delete", "ada", id=job, shown=job)
+    site.settled(agreed(site, "roster", "ada", model=KIMI, judge=GEMMA, calls=60))
+    with pytest.raises(Refused, match="2 runs in 24 hours"):
+        agreed(site, "roster", "ada", model=QWEN, judge=GEMMA, calls=60)
+
+
+def test_deleting_a_generated_run_names_the_generation_of_its_model(row, cli):
+    run, _ = row(*PREVIEW).json["run"], row(*PREVIEW, model=KIMI)
+    ((generation, model),) = re.findall(r"same model stay in generation (\w+) “(.*)”", cli("delete", run).err)
+    assert model == QWEN
+    assert "stay in" not in cli("delete", run, generation, "--yes").err
+
+
 def test_an_expired_login_and_no_credit_stop_a_visitors_job_and_lose_nothing(space, router):
     router.credit["ada"] = 20
     link = agreed(space, "roster", "ada", model=QWEN, judge=GEMMA, max_cost="1")

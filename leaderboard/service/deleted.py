@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from leaderboard.creation.roster.stored import Roster
 from leaderboard.errors import LeaderboardError
 from leaderboard.jobs import Store, codec
 from leaderboard.jobs.copies import made_by_move
@@ -45,11 +46,16 @@ def stop_hiding(store: Store, job: AnyJob) -> None:
             codec.write(path, replace(gone, hidden=""))
 
 
+def takes_a_place(folder: Path, job: AnyJob | None) -> bool:
+    """In its owner's quota. The operator made a move's copies, and a chosen model's run takes its roster's place."""
+    return not (made_by_move(folder) or (isinstance(job, Roster) and any(one.run for one in job.summary.models)))
+
+
 def jobs_made(store: Store, owner: str, since: datetime) -> int:
-    """Deleted jobs count, and the copies that the operator made by moving a board do not."""
+    """Deleted jobs count too."""
     jobs = (job for job_type in store.job_types if job_type.kind.in_quota for job in store.all(job_type))
     recent = (job for job in jobs if job.info.owner == owner and job.info.created > since)
-    made = {(job.id, job.info.created) for job in recent if not made_by_move(job.folder)}
+    made = {(job.id, job.info.created) for job in recent if takes_a_place(job.folder, job)}
     for gone in tombstones(store, since).values():
         if gone.counts and gone.owner == owner and gone.created and gone.created > since:
             made.add((gone.id, gone.created))

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from leaderboard.creation.generation.plan import Generation
 from leaderboard.creation.picks.pick import Pick
 from leaderboard.creation.runs.run import RATINGS_LOCK, SHEETS, Run, sharing_ratings, sheets_of
 from leaderboard.errors import InputError, LeaderboardError
 from leaderboard.jobs import Replies, Store, bills, codec
-from leaderboard.jobs.copies import made_by_move, with_copies
+from leaderboard.jobs.copies import with_copies
 from leaderboard.jobs.job import AnyJob
 from leaderboard.jobs.log import BATCHES
 from leaderboard.jobs.store import LISTINGS, JobFolder
@@ -55,11 +56,21 @@ def deletion_notes(store: Store, doomed: Sequence[JobFolder]) -> list[str]:
             )
         if survivors := twins_outside(store, folder, doomed):
             notes.append(f"The same answers and their ratings stay in run {', '.join(one.id for one in survivors)}.")
-        for pick in (store.folder_of(one) for one in store.all(Pick) if folder.id in one.run_ids):
-            notes += (
-                [] if pick in doomed else [f"The same answers stay in {pick.words}. Delete that too to be rid of them."]
-            )
+        for source, what in _sources(store, folder):
+            if source not in doomed:
+                notes.append(f"{what} stay in {source.words}. Delete that too to be rid of them.")
     return list(dict.fromkeys(notes))
+
+
+def _sources(store: Store, folder: JobFolder) -> Iterator[tuple[JobFolder, str]]:
+    """The picks and generations that a run may have come from, each with what it holds."""
+    yield from ((store.folder_of(pick), "The same answers") for pick in store.all(Pick) if folder.id in pick.run_ids)
+    # A visitor's generation holds only a Hub model's answers to the host's own cases.
+    if type(run := opened(store, folder)) is Run and run.info.origin and not run.info.owner:
+        model = run.info.origin.model.partition(" (")[0]  # Without its checkpoint's label.
+        for generation in store.folders(Generation):
+            if (generation.label.name, generation.label.owner) == (model, ""):
+                yield generation, "Answers of the same model"
 
 
 def delete(store: Store, chosen: Sequence[JobFolder]) -> None:
@@ -137,9 +148,8 @@ def _remains(store: Store, folder: JobFolder, doomed: Sequence[JobFolder]) -> _R
         records[store.home / bills.DELETED / name] = paid
     if folder.kind.in_quota:
         hidden = job.content if job and job.info.owner and job.info.listing.hidden else ""
-        tombstone = deleted.Tombstone(
-            folder.id, label.owner, label.created, not made_by_move(folder.path), hidden=hidden
-        )
+        counts = deleted.takes_a_place(folder.path, job)
+        tombstone = deleted.Tombstone(folder.id, label.owner, label.created, counts, hidden=hidden)
         records[store.home / deleted.FOLDER / name] = tombstone
     return _Remains(records, [gift for one in with_nested(store, folder) for gift in _replies_owed(store, one, doomed)])
 
