@@ -70,7 +70,8 @@ def test_it_names_the_categories_that_differ_allowing_for_there_being_several(cl
     }
     assert found["categories"]["CMU"]["reward_ci"][0] > 0
     assert found["sentence"].endswith(
-        "Overall, that could be chance. Of the 3 categories, Poet is ahead in LW, and Plain is ahead in PFW."
+        "Overall, that could be chance. Of the 3 categories, Poet is ahead in Literary Writing, and Plain is ahead in "
+        "Professional Functional Writing."
     )
 
 

@@ -8,11 +8,11 @@ from statistics import NormalDist
 from leaderboard.boards.rows import different_judges, run_row
 from leaderboard.creation import metrics
 from leaderboard.creation.audit.length import LengthControl, length_caution, length_ratio
-from leaderboard.creation.cases import OVERALL
+from leaderboard.creation.cases import OVERALL, category_name
 from leaderboard.creation.metrics import CaseResult, Metric
 from leaderboard.creation.runs.run import Run, distinct_names
 from leaderboard.errors import InputError
-from leaderboard.stats.intervals import Estimate, Interval, Z, as_json
+from leaderboard.stats.intervals import Estimate, Interval, Z, as_json, informative
 from leaderboard.text import listed, signed
 
 _RISK = 0.05
@@ -81,7 +81,7 @@ class Comparison:
             return ""
         leads = []
         for run in (self.first, self.second):
-            if won := [name for name, gap in self.categories.items() if gap.ahead == run]:
+            if won := [category_name(name) for name, gap in self.categories.items() if gap.ahead == run]:
                 leads.append(f"{run} is ahead in {listed(won)}")
         found = ", and ".join(leads) or "none differs by more than chance"
         return f" Of the {len(self.categories)} categories, {found}."
@@ -108,6 +108,8 @@ def compare(first: Run, second: Run, control: LengthControl) -> Comparison:
         low, high = _at_risk(figures[Metric.REWARD], risk)
         ahead = names[first.id] if low > 0 else names[second.id] if high < 0 else None
         controlled = control.difference(first.verdicts, second.verdicts, (result.index for result in group))
+        interval = controlled.interval and informative(controlled.interval, metrics.LIMITS[Metric.REWARD])
+        controlled = Estimate(controlled.value, interval)
         return Difference(**figures, ahead=ahead if same_judge else None, controlled_reward=controlled)
 
     groups = {name: group for name, group in metrics.by_category(ours).items() if name != OVERALL}

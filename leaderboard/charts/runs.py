@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
@@ -75,7 +76,7 @@ def by_model(names: Sequence[str], rewards: Sequence[Estimate], controlled: Sequ
 
 def differences(comparison: Comparison) -> style.Spec:
     """Each side of zero is named after who leads there."""
-    gaps = {"Overall": comparison.overall, **comparison.categories}
+    gaps = comparison.differences
     rewards, controlled = [gap.reward for gap in gaps.values()], [gap.controlled_reward for gap in gaps.values()]
     traces = with_controlled(rewards, controlled)
     reach = 1.1 * max(1, *(abs(end) for one in rewards + controlled for end in (*(one.interval or ()), one.value or 0)))
@@ -85,9 +86,13 @@ def differences(comparison: Comparison) -> style.Spec:
         height=136 + 44 * len(gaps),
         margin={"l": 8, "r": 8, "t": 60, "b": 8},
         xaxis={"title": {"text": "Difference in Reward (points)"}, "range": [-reach, reach], **_ZERO},
-        yaxis=style.row_axis([style.label(name) for name in gaps]),
+        yaxis=style.row_axis([_on_lines(category_name(name)) for name in gaps]),
         annotations=[_side(f"← {second}", "left"), _side(f"{first} →", "right")],
     )
+
+
+def _on_lines(name: str) -> str:
+    return "<br>".join(map(label, textwrap.wrap(name, 20, max_lines=2, placeholder="…")))
 
 
 def _side(text: str, side: str) -> style.Spec:
@@ -104,13 +109,15 @@ def category_colours(categories: Iterable[str]) -> dict[str, str]:
 def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> Spec:
     """Where a run's points went. A bar's `customdata` is the address of its cases."""
     names = style.labels([task_name(task.task) for task in tasks], _LONGEST_LABEL)
-    ticks = []
-    for task, name in zip(tasks, names, strict=True):
-        # A saved chart has no key to its colours beside it.
-        tick = name if task.category == OTHER else f"{name} · {label(task.category)}"
-        ticks.append(f"<b>{tick} (weak)</b>" if task.weak else tick)
+    ticks = [f"<b>{name} (weak)</b>" if task.weak else name for task, name in zip(tasks, names, strict=True)]
     titles = [label(task_name(task.task)) for task in tasks]
-    return _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)
+    spec = _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)
+    # A saved chart has no key to its colours beside it, so bars of no length give it one.
+    colours, shown = category_colours(task.category for task in tasks), in_order(task.category for task in tasks)
+    spec["data"] += [style.bars([None], [0], colours[one], name=label(category_name(one), 34)) for one in shown]
+    spec["layout"]["legend"] |= {"y": 0, "yanchor": "bottom", "itemclick": False, "itemdoubleclick": False}
+    spec["layout"] |= {"barmode": "overlay", "height": spec["layout"]["height"] + 20 * len(shown)}
+    return spec
 
 
 def points_by_category(categories: Sequence[CategoryPoints], link: Callable[[str], str]) -> Spec:
@@ -124,7 +131,9 @@ def _bars(
     palette = category_colours(row.category for row in rows)
     colours = [palette[row.category] for row in rows]
     places = list(range(len(rows)))
-    trace = style.bars([row.points for row in rows], places, colours, customdata=links, hoverinfo="text")
+    trace = style.bars(
+        [row.points for row in rows], places, colours, customdata=links, hoverinfo="text", showlegend=False
+    )
     trace["hovertext"] = [
         f"{title}<br>{signed(row.points, 2)} points from {counted(row.cases, 'case')}"
         f"<br>Reward {figure_words(row.reward, row.reward_ci)}"
