@@ -5,6 +5,7 @@ import contextlib
 import functools
 import html
 import os
+import threading
 import time
 from types import SimpleNamespace
 from unittest import mock
@@ -16,6 +17,7 @@ from starlette.testclient import TestClient
 from tests.standins.hub import Hub, token
 
 ORIGIN = "https://board.example"
+_building = threading.Lock()  # Gradio builds one app at a time, and tests call endpoints from many threads.
 
 
 def _assemble(public):
@@ -77,7 +79,7 @@ def _hub():
 @contextlib.contextmanager
 def _unserved():
     """Gradio would make its web app and the browser's config three times over, and nothing here is sent to them."""
-    with mock.patch("gradio.routes.App.create_app"), mock.patch("gradio.Blocks.get_config_file"):
+    with _building, mock.patch("gradio.routes.App.create_app"), mock.patch("gradio.Blocks.get_config_file"):
         yield
 
 
