@@ -1,12 +1,15 @@
 """What the one life cycle must get right: moving a board, hiding, restoring and deleting."""
 
+import contextlib
 import errno
 import io
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from leaderboard.service.queue import Queue
 from tests.hosted import KEY, answers, holding
 from tests.kinds import each_interruption, every_kind
 from tests.owned import LINK, NEW, OLD, contents, owned_run
@@ -61,6 +64,26 @@ def test_a_move_that_fails_changes_nothing_and_is_resumed_in_the_page(site, boar
     page = site.settled(site.act("move", "root", board=board, judge=NEW, api_key=KEY, calls=96 - calls), "root")
     assert (f"The move to {NEW} finished" in page, "An unfinished move" in page) == (True, False)
     assert (names_on(site, printed("front")["front"]), printed("spending")["calls"]) == (["Aurora", "Borealis"], 192)
+
+
+@pytest.mark.parametrize("tab", ["admin", "runs"])
+def test_a_job_that_ends_while_a_view_is_made_leaves_no_stale_page(site, board, judge, tmp_path, tab):
+    real = Queue.get
+
+    def ending_first(queue, job_id):
+        held.close()
+        until(lambda: not real(queue, job_id))
+
+    with contextlib.ExitStack() as held:
+        held.enter_context(holding(judge))
+        if tab == "admin":
+            site.act("move", "root", board=board, judge=NEW, api_key=KEY, calls=96)
+        else:
+            site.api("submit", "root", file=str(answers(tmp_path)), name="Late", api_key=KEY, judge=OLD)
+        with mock.patch.object(Queue, "get", ending_first):
+            view = site.view({"tab": tab}, "root")
+    settled = site.settled({"tab": tab}, "root")
+    assert view["poll"] or view["html"] == settled
 
 
 def test_a_cancelled_move_changes_nothing_and_is_discarded_with_its_bill_kept(site, board, judge, home):

@@ -50,9 +50,12 @@ class Queue:
         self._next_round: dict[str, int] = {}
         self.failures: dict[str, str] = {}
 
-    def get(self, job_id: str) -> QueuedJob | None:
+    def jobs(self) -> dict[str, QueuedJob]:
         with self._lock:
-            return next((job for job in self._running + self._waiting if job.id == job_id), None)
+            return {job.id: job for job in self._running + self._waiting}
+
+    def get(self, job_id: str) -> QueuedJob | None:
+        return self.jobs().get(job_id)
 
     def place(self, job: QueuedJob) -> int | None:
         """1 for the next job to start, and None for one that has started."""

@@ -52,8 +52,8 @@ def view(visit: Visit) -> Page:
 
 def _boards(visit: Visit) -> Context:
     service, link = visit.service, visit.link
+    job = service.queue.get(operating.MOVE_JOB)  # First, or a move that ends meanwhile would leave a stale page.
     known, states = service.boards(), board_states(service.store)
-    job = service.queue.get(operating.MOVE_JOB)
     movable = board_names({name: board for name, board in known.items() if board.runs})
     board = link.choice("board", movable, states.front if states.front in movable else next(iter(movable), ""))
     form: Context = {"movable": movable, "board": board, "judge": link.text("judge")}

@@ -14,6 +14,7 @@ from leaderboard.web.visit import Visit
 
 def view(visit: Visit) -> Page:
     service, user = visit.service, visit.user
+    under_way = service.queue.jobs()  # First, or a job that ends meanwhile would leave a stale page.
     runs = [run for run in service.runs() if service.policy.owns(user, run)]
     picks, crebench = service.jobs_of(user, Pick), service.jobs_of(user, Labelling)
     rosters = [roster for roster in service.jobs_of(user, Roster) if not roster.summary.complete]
@@ -35,7 +36,7 @@ def view(visit: Visit) -> Page:
         review=review,
         hidden=hidden,
     )
-    poll = any(service.queue.get(job.id) for job in own)
+    poll = any(job.id in under_way for job in own)
     description = "Your runs, picks and CREBench results, with their state, score and cost."
     return Page("My runs", html, poll=poll, description=description)
 
