@@ -38,7 +38,8 @@ def view(visit: Visit) -> Page:
     known = service.boards()
     asked = known.get(link.choice("board", known))
     loader = server_table()
-    own = loader.get()
+    loader.get()  # That may start the loading, which may end at any moment.
+    poll, own = loader.busy, loader.get()
     table = table_for(asked, list(known.values()), own)
     fitting = (one for one in known.values() if one.runs and same_table(one.protocol.table, table.id))
     board = asked if asked and asked.runs else next(fitting, None)
@@ -53,9 +54,9 @@ def view(visit: Visit) -> Page:
         "boards": boards,
         "tasks": tasks,
         "loader": loader,
+        "loading": poll,
         "lacks_table": own is None and table.id.kind is TableKind.SAMPLE,
     }
-    poll = loader.busy
     task = link.choice("task", [task for group in tasks.values() for task in group])
     if not task and (index := cases.asked_case(link, [case.index for case in table.cases], None)) is not None:
         task = next(case.task for case in table.cases if case.index == index)
