@@ -173,10 +173,11 @@ def changed(subjective):
 
 BAD = {
     "absent.json": (None, "cannot be opened"),
-    "cut.json": (json.dumps(MADE_UP)[:-9], "does not hold"),
+    "cut.json": (json.dumps(MADE_UP)[:-9], "does not hold.*line 1"),
     "list.json": ("[]", "does not hold"),
-    "number.json": (changed(3), "does not hold"),
-    "one.toml": ("subjective = 'x'", "does not hold"),
+    "number.json": (changed(3), "one is not a text"),
+    "half.json": (changed(MADE_UP["subjective"] + "\ud83d"), "surrogates"),
+    "one.toml": ("subjective = 'x'", "has no 'objective_with_gt'"),
     "prose.txt": ("Judge these two answers.", "does not hold"),
     "computed.py": ("prompt_dict['Creation_MMBench'] = exit()", "does not hold"),
     "one_answer.json": (changed("{prediction}"), "subjective must use"),

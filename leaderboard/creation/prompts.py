@@ -121,12 +121,14 @@ def _from_file(path: Path, name: str) -> Prompts:
         content = path.read_text(encoding="utf-8-sig")
         parse = {".json": json.loads, ".toml": tomllib.loads}.get(path.suffix.lower(), _literal)
         found: Any = parse(content)
-        templates = [found[key] for key in _KEYS]
+        templates = [found[key].encode().decode() for key in _KEYS]  # Half a character could not be stored.
         used = [_fields(text) for text in templates]
     except OSError as error:
         raise InputError(f"The prompts at {path} cannot be opened. {advice}") from error
-    except (ValueError, SyntaxError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path.name} does not hold the three prompts. {advice}") from error
+    except (ValueError, SyntaxError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        causes = {KeyError: f"it has no {error}", AttributeError: "one is not a text", TypeError: "they have no names"}
+        cause = causes.get(type(error), error)
+        raise InputError(f"{path.name} does not hold the three prompts: {cause}. {advice}") from error
     for key, fields in zip(_KEYS, used, strict=True):
         if not _ANSWER_FIELDS <= fields <= _FIELDS:
             raise InputError(
