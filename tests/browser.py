@@ -154,7 +154,8 @@ def shared_context():
     """Every page shares one cache and one process, so that Plotly and Gradio are not compiled again for each."""
     loopback_only = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     one_process = ["--renderer-process-limit=1", "--disable-site-isolation-trials", "--disable-gpu"]
-    with chromium(*loopback_only, *one_process) as browser:
+    short_lived = "--js-flags=--no-opt --no-maglev --single-threaded-gc"  # No page lasts long enough to gain by them.
+    with chromium(*loopback_only, *one_process, short_lived) as browser:
         permissions = ["clipboard-read", "clipboard-write"]
         context = browser.new_context(viewport={"width": 1400, "height": 900}, permissions=permissions)
         context.new_page()  # It keeps the process alive between tests.

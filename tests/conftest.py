@@ -1,3 +1,4 @@
+import functools
 import gc
 import json
 import os
@@ -5,9 +6,10 @@ from types import SimpleNamespace
 from unittest import mock
 
 import pytest
+import typer
 from hypothesis import settings
 
-from leaderboard.cli import main
+from leaderboard.cli import commands, main
 from tests.paths import ANSWERS, TABLE
 from tests.processes import clean_environment
 from tests.standins.judge import QUICK, StandIn
@@ -23,6 +25,16 @@ def pytest_collection_modifyitems(items):
     slow = {item.path for item in items if "page" in item.fixturenames}
     items.sort(key=lambda item: item.path not in slow)
     gc.freeze()  # All that was loaded lasts, and searching it for garbage would slow every test.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _parsers_built_once():
+    """The tests run thousands of commands in one process, where a user's process runs one."""
+    with (
+        mock.patch.object(commands, "build", functools.cache(commands.build)),
+        mock.patch.object(typer.main, "get_command", functools.cache(typer.main.get_command)),
+    ):
+        yield
 
 
 @pytest.fixture(autouse=True)

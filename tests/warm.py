@@ -1,5 +1,6 @@
 """The process that `tests.processes.forked` copies. It has loaded the app, and can look up no other host."""
 
+import gc
 import importlib
 import os
 import signal
@@ -16,8 +17,12 @@ def _watch(event, args):
 
 
 sys.addaudithook(_watch)
-for module in ("leaderboard.cli.commands", "leaderboard.web.app"):
+for module in ("leaderboard.cli.commands", "leaderboard.web.app", "leaderboard.llm.client", "scipy.special"):
     importlib.import_module(module)
+templates = sys.modules["leaderboard.web.page"]._environment()
+for name in templates.list_templates(["html"]):
+    templates.get_template(name)
+gc.freeze()  # Or each copy's garbage collector would write to, and so copy, all of this memory.
 
 
 def run(args, env, first, log):
