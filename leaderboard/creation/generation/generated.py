@@ -1,5 +1,6 @@
 """What a generation gives: a file, and an account of the replies that fell short."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -226,6 +227,8 @@ def check_output(path: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before anything is spent, a file that could not be written or would not keep the text as it is."""
     try:
         target = path.resolve()
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            target.stat()  # From Python 3.14 on, `exists` no longer fails on a name that cannot be used.
         folder = next(parent for parent in (*target.parents, target) if parent.exists())
         if target.exists() and not target.is_file():
             raise InputError(f"{path} is not a file. Give -o a file’s name, such as answers.jsonl.")
