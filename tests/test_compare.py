@@ -101,3 +101,10 @@ def test_choosing_the_other_side_s_run_swaps_the_two(runs):
         assert f"a={near}&b={low}" in address
         assert "was" not in address
     assert f"a={low}&b={high}" in show(tab="compare", a=low, b=low)["address"]
+
+
+def test_three_cases_give_no_interval_with_or_without_the_control(cli):
+    cli("sample")
+    found = cli("compare", "Hasty (sample)", "Careful (sample)", "--json").json
+    assert {(gap["reward_ci"], gap["controlled_reward_ci"]) for gap in found["categories"].values()} == {(None, None)}
+    assert found["overall"]["controlled_reward_ci"] == pytest.approx([-153.7, -10.0], abs=0.05)
