@@ -113,8 +113,11 @@ def points_by_task(tasks: Sequence[TaskPoints], link: Callable[[str], str]) -> S
     titles = [label(task_name(task.task)) for task in tasks]
     spec = _bars(tasks, ticks, titles, [link(task.task) for task in tasks], row_height=18)
     # A saved chart has no key to its colours beside it, so bars of no length give it one.
-    colours, shown = category_colours(task.category for task in tasks), in_order(task.category for task in tasks)
-    spec["data"] += [style.bars([None], [0], colours[one], name=label(category_name(one), 34)) for one in shown]
+    shown = in_order(task.category for task in tasks)
+    colours = category_colours(shown)
+    for category in shown:
+        name = label(category_name(category), _LONGEST_LABEL)
+        spec["data"].append(style.bars([None], [0], colours[category], name=name))
     spec["layout"]["legend"] |= {"y": 0, "yanchor": "bottom", "itemclick": False, "itemdoubleclick": False}
     spec["layout"] |= {"barmode": "overlay", "height": spec["layout"]["height"] + 20 * len(shown)}
     return spec

@@ -15,7 +15,6 @@ from leaderboard.boards.finding import find_run
 from leaderboard.cli import options
 from leaderboard.cli.paying import carry_out, total_words
 from leaderboard.cli.terminal import print_json, print_table, progress_bar, say
-from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.roster.members import read_roster
 from leaderboard.creation.roster.offers import router_offers
 from leaderboard.creation.roster.plan import RosterPlan, plan_roster
@@ -94,9 +93,7 @@ def _report(store: Store, done: Roster, as_json: bool) -> None:
             if warning != outcome.stopped:
                 say(f"Note on {name}: {warning}")
         if run:
-            rows.append(
-                [name, run.id, figure_cell(run.summary.scores[OVERALL].reward).words, run.unranked or run.status]
-            )
+            rows.append([name, run.id, figure_cell(run.reward).words, run.unranked or run.status])
         else:
             rows.append([name, "-", "-", "not judged"])
     if as_json:

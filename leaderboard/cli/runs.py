@@ -12,7 +12,6 @@ from leaderboard.boards.finding import find_run
 from leaderboard.boards.run_files import RUN_FILES
 from leaderboard.cli import options
 from leaderboard.cli.terminal import print_json, print_table, say
-from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.runs.run import Run
 from leaderboard.creation.training.preferences import write_preferences
 from leaderboard.jobs.store import JobFolder
@@ -72,7 +71,7 @@ def preferences(
 
 def _line(run: Run, visibility: str) -> list[str]:
     info = run.info
-    reward = figure_cell(run.summary.scores[OVERALL].reward).words
+    reward = figure_cell(run.reward).words
     state = (run.unranked or run.status) + (", sample" if info.protocol.is_sample else "")
     whose = [info.owner or "-", str(info.created.date()), visibility]
     return [run.id, info.listing.with_step, reward, state, info.input_mode, info.protocol.board, *whose]

@@ -11,7 +11,6 @@ from leaderboard.cli.outcome import print_run, say_outcome
 from leaderboard.cli.paying import carry_out, plan_words
 from leaderboard.cli.roster import carry_out_roster
 from leaderboard.cli.terminal import note, print_json, progress_bar, say
-from leaderboard.creation.cases import OVERALL
 from leaderboard.creation.roster.members import ModelOptions
 from leaderboard.creation.roster.plan import plan_model
 from leaderboard.creation.runs.options import ScoreOptions
@@ -76,7 +75,7 @@ def _gate(run: Run, least: float) -> None:
         raise LeaderboardError("Too many answers are error messages for the Reward to be held against --fail-under.")
     if not run.readable_enough:
         raise LeaderboardError("Too many calls failed for the Reward to be held against --fail-under.")
-    if (reward := run.summary.scores[OVERALL].reward.value) is not None and reward < least:
+    if (reward := run.reward.value) is not None and reward < least:
         raise GateNotMet(f"The Reward, {reward:.2f}, is under {least:g}.")
 
 

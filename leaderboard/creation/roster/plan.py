@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from leaderboard import settings
-from leaderboard.creation.cases import OVERALL, InputMode
+from leaderboard.creation.cases import InputMode
 from leaderboard.creation.generation.generate import answering
 from leaderboard.creation.generation.generated import Generated
 from leaderboard.creation.generation.plan import GenerationPlan
@@ -127,7 +127,7 @@ class RosterPlan(Plan[RosterInfo, Roster]):
         """The page shows such a row itself, with a link."""
         model = steps.member.model.served_as
         for run in () if self.info.order else rows_of_model(self.store, self.board, model, public=settings.public()):
-            reward = formatted(run.summary.scores[OVERALL].reward.value, signed=True)
+            reward = formatted(run.reward.value, signed=True)
             yield f"The board has “{run.info.name}” already, with a Reward of {reward}: run {run.id}."
 
     def check(self) -> None:
