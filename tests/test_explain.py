@@ -182,7 +182,9 @@ def test_every_figure_opens_exactly_its_cases(cli, site):
         opened = site.show(address)
         assert (cases_listed(opened), "This link" in opened, "no use for" in opened) == (int(count), False, False)
     for figure, rows in zip(figures(page), (run.categories, run.tasks), strict=True):
-        bars = go.Figure(figure).data[0]
+        bars, *key = go.Figure(figure).data
+        named = {category_name(row.category) for row in rows} if rows is run.tasks else set()
+        assert sorted((one.name, one.x) for one in key) == [(name, (None,)) for name in sorted(named)]
         assert list(bars.x) == [row.points for row in rows]
         assert [cases_listed(site.show(address)) for address in bars.customdata] == [row.cases for row in rows]
     summary = page.partition('<ul class="summary">')[2].partition("</ul>")[0]
